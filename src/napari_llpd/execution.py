@@ -1,0 +1,99 @@
+"""How work runs: compiled kernels, one thread pool, progress and cancellation."""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from itertools import count
+from typing import Any, ParamSpec, TypeVar
+
+import numba
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+Watcher = Callable[[str | None], None]
+
+_watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+
+
+def kernel(function: Callable[P, T]) -> Callable[P, T]:
+    """Compile a serial loop that releases the GIL.
+
+    Kernels are never parallel themselves: without OpenMP or TBB, Numba aborts the process when
+    two threads enter parallel kernels, and napari runs one of its own. Use `spread` instead.
+    """
+    return _compile(function)
+
+
+def fast_kernel(function: Callable[P, T]) -> Callable[P, T]:
+    """Compile a `kernel` whose sums may be reordered, so that they vectorise."""
+    return _compile(function, fastmath={"reassoc", "contract", "nsz", "arcp"})
+
+
+def _compile(function: Any, **options: Any) -> Any:
+    return numba.njit(
+        nogil=True, cache=True, error_model="numpy", no_cfunc_wrapper=True, **options
+    )(function)
+
+
+@contextmanager
+def watch(watcher: Watcher) -> Iterator[None]:
+    """Call `watcher` while this thread computes; an exception from it cancels the work.
+
+    It receives the name of each stage as that begins, and None many times within a stage.
+    """
+    token = _watcher.set(watcher)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+def checkpoint(stage: str | None = None) -> None:
+    """Let the watcher cancel, and tell it of a stage that begins."""
+    if watcher := _watcher.get():
+        watcher(stage)
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    # Keyed by process, since a forked child inherits the pool but not its threads.
+    return ThreadPoolExecutor(thread_name_prefix="napari-llpd")
+
+
+def spread(task: Callable[[int, int], T], n_items: int, chunk: int) -> list[T]:
+    """Run `task(start, stop)` over `range(n_items)` in chunks, on all cores.
+
+    The chunks do not depend on the number of threads, and their results come back in order, so
+    any reduction over them repeats exactly. `NUMBA_NUM_THREADS` limits the threads.
+    """
+    chunk = max(1, chunk)
+    starts = range(0, n_items, chunk)
+    results: list[Any] = [None] * len(starts)
+    tickets = count()
+    failed = False
+
+    def drain() -> None:
+        nonlocal failed
+        try:
+            while not failed and (ticket := next(tickets)) < len(starts):
+                checkpoint()
+                results[ticket] = task(starts[ticket], min(starts[ticket] + chunk, n_items))
+        except BaseException:
+            failed = True
+            raise
+
+    n_threads = min(len(starts), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    helpers = [_pool(os.getpid()).submit(drain) for _ in range(n_threads - 1)]
+    try:
+        drain()
+    finally:
+        # Dropping helpers that never started lets a task call spread without deadlock.
+        started = [helper for helper in helpers if not helper.cancel()]
+        wait(started)
+    for helper in started:
+        helper.result()
+    return results

@@ -1,0 +1,2 @@
+name: napari-llpd
+display_name: LLPD
