@@ -23,7 +23,7 @@ _VAPOUR_BANDS = ((1360, 1420), (1830, 1920))
 # the green peak, red edge and leaf water of plants, cellulose at 2100 nm, clay at 2200 nm,
 # iron oxide in tiles, and the hydrocarbon bands of a blue tarpaulin at 1730 and 2310 nm.
 # fmt: off
-_KNOTS = (400, 480, 550, 670, 760, 880, 980, 1080, 1200, 1290, 1450, 1650, 1730, 1830, 1940,
+_KNOTS = (400, 480, 550, 685, 755, 880, 980, 1080, 1200, 1290, 1450, 1650, 1730, 1830, 1940,
           2100, 2200, 2310, 2500)
 _REFLECTANCE = (
     (4, 5, 12, 5, 48, 52, 48, 53, 44, 46, 14, 30, 28, 25, 5, 12, 16, 11, 5),
@@ -167,7 +167,7 @@ def _reflectance(
 
     fine = np.arange(400, 2501)
     spectra = [
-        np.interp(wavelengths, fine, ndimage.gaussian_filter1d(np.interp(fine, _KNOTS, values), 18))
+        np.interp(wavelengths, fine, ndimage.gaussian_filter1d(np.interp(fine, _KNOTS, values), 12))
         for values in np.divide(_REFLECTANCE, 100)
     ]
     return np.tensordot(np.array(spectra, np.float32), amounts, axes=(0, 0))
