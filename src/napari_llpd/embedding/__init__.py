@@ -1,0 +1,1 @@
+"""The spectral embedding of superpixels, and the ways back to pixels."""

@@ -1,0 +1,223 @@
+"""The one form that every input takes: channels first, with its axes understood."""
+
+import math
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .cube import Cube
+
+ChannelAxis = int | Literal["auto"] | None
+Window = tuple[slice, ...]
+
+# SLIC weighs 3**n centres for each pixel.
+MAX_SPATIAL_AXES = 4
+# The most that a job without a tiled path will load from a lazy array.
+MAX_LOADED_BYTES = 4 * 2**30
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Raster:
+    """A checked image. `data` is a (channels, *spatial) view of the input, never a copy.
+
+    `data` and `mask` are NumPy arrays, or Dask arrays where the input was lazy. `spacing` holds
+    only the ratio between axes: its smallest value is 1. `channel_axis` is the input's.
+    """
+
+    data: Any
+    channel_axis: int | None
+    rgb: bool
+    spacing: tuple[float, ...]
+    mask: Any = None
+    no_data: float | None = None
+    bad_bands: tuple[int, ...] = ()
+    wavelengths: NDArray[np.floating] | None = None
+    wavelength_units: str | None = None
+    band_names: tuple[str, ...] | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The spatial shape."""
+        return self.data.shape[1:]
+
+    @property
+    def n_channels(self) -> int:
+        return self.data.shape[0]
+
+    @property
+    def n_pixels(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def has_alpha(self) -> bool:
+        return self.rgb and self.n_channels == 4
+
+    @property
+    def is_lazy(self) -> bool:
+        return not isinstance(self.data, np.ndarray)
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """The keywords that read the input in this way again."""
+        names = ("channel_axis", "rgb", "spacing", "no_data")
+        return {name: getattr(self, name) for name in names}
+
+    def crop(self, window: Window) -> "Raster":
+        """A view of a spatial window."""
+        mask = None if self.mask is None else self.mask[window]
+        return replace(self, data=self.data[:, *window], mask=mask)
+
+    def loaded(self) -> "Raster":
+        """This image as NumPy arrays. One that is too large is refused before any loading."""
+        if self.is_lazy:
+            check_loadable(self.data.size, "image")
+        data = self.data.compute() if self.is_lazy else self.data
+        return replace(self, data=data, mask=None if self.mask is None else np.asarray(self.mask))
+
+    def like_input(self, channels: Any) -> Any:
+        """Give a (channels, *spatial) array the input's order of axes."""
+        if self.channel_axis is None:
+            return channels[0]
+        return np.moveaxis(channels, 0, self.channel_axis)
+
+    def __repr__(self) -> str:
+        return f"Raster(shape={self.shape}, channels={self.n_channels}, rgb={self.rgb})"
+
+
+def check_loadable(n_values: int, name: str) -> None:
+    """Refuse to work on more values in memory than the stated limit."""
+    if 4 * n_values > MAX_LOADED_BYTES:
+        raise ValueError(
+            f"{name} would take {4 * n_values / 2**30:.1f} GiB as float32, and this job loads at "
+            f"most {MAX_LOADED_BYTES // 2**30} GiB. Crop it or take a coarser level; slic and "
+            "segment work tile by tile at any size"
+        )
+
+
+def as_raster(
+    image: ArrayLike | Cube,
+    *,
+    channel_axis: ChannelAxis = "auto",
+    rgb: bool | None = None,
+    mask: ArrayLike | None = None,
+    spacing: ArrayLike | None = None,
+    no_data: float | None = None,
+) -> Raster:
+    """Check an image and the keywords that say how to read it. Nothing is loaded or copied."""
+    if rgb is not None and not isinstance(rgb, bool | np.bool_):
+        raise TypeError(f"rgb must be True, False or None; got {rgb!r}")
+    described: dict[str, Any] = {}
+    if isinstance(image, Cube):
+        names = ("bad_bands", "wavelengths", "wavelength_units", "band_names")
+        described = {name: getattr(image, name) for name in names}
+        channel_axis = image.channel_axis if channel_axis == "auto" else channel_axis
+        no_data = image.no_data if no_data is None else no_data
+        image, rgb = image.data, bool(rgb)
+
+    data = _checked_array(image)
+    axis = _resolved_channel_axis(data.shape, channel_axis, rgb)
+    looks_like_colour = axis == data.ndim - 1 and data.shape[-1] in (3, 4)
+    data = data[np.newaxis] if axis is None else np.moveaxis(data, axis, 0)
+    if rgb and len(data) not in (3, 4):
+        raise ValueError(f"rgb=True needs 3 or 4 channels; image has {len(data)}. Use rgb=False")
+    shape = data.shape[1:]
+    if not 2 <= len(shape) <= MAX_SPATIAL_AXES:
+        raise ValueError(
+            f"image must have 2 to {MAX_SPATIAL_AXES} spatial axes; with channel_axis={axis} its "
+            f"spatial shape is {shape}. Use channel_axis=None for an image without channels"
+        )
+    return Raster(
+        data=data,
+        channel_axis=axis,
+        rgb=looks_like_colour if rgb is None else bool(rgb),
+        spacing=_spacing_ratios(spacing, len(shape)),
+        mask=None if mask is None else as_mask(mask, shape, "mask"),
+        no_data=no_data,
+        **described,
+    )
+
+
+def as_array(array: Any) -> Any:
+    """A NumPy array, or a Dask array for anything that is stored in chunks."""
+    if isinstance(array, np.ma.MaskedArray):
+        return array
+    if getattr(array, "chunks", None) is None:
+        return np.asarray(array)
+    import dask.array
+
+    return dask.array.asarray(array)
+
+
+def spatial_array(array: ArrayLike, shape: tuple[int, ...], name: str) -> Any:
+    """Check that an argument holds one number for each pixel."""
+    checked = as_array(array)
+    if checked.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold booleans or numbers; got dtype {checked.dtype}")
+    if checked.shape != shape:
+        raise ValueError(f"{name} must have the image's spatial shape {shape}; got {checked.shape}")
+    return checked.filled(0) if isinstance(checked, np.ma.MaskedArray) else checked
+
+
+def as_mask(array: ArrayLike, shape: tuple[int, ...], name: str) -> Any:
+    """True where `array` is neither zero nor NaN."""
+    checked = spatial_array(array, shape, name)
+    return checked if checked.dtype == bool else (checked > 0) | (checked < 0)
+
+
+def _checked_array(image: Any) -> Any:
+    # napari's multiscale data is a sequence of levels that converts to its coarsest one.
+    data = as_array(image[0] if hasattr(image, "shapes") else image)
+    if data.dtype.kind not in "biuf":
+        raise TypeError(
+            f"image must be an array of real numbers or booleans; got {type(image).__name__} "
+            f"of dtype {data.dtype}"
+        )
+    if data.ndim < 2 or data.size == 0:
+        raise ValueError(f"image must have at least two axes and one pixel; got shape {data.shape}")
+    return data
+
+
+def _resolved_channel_axis(
+    shape: tuple[int, ...], channel_axis: ChannelAxis, rgb: bool | None
+) -> int | None:
+    n_axes = len(shape)
+    if channel_axis is None:
+        return None
+    if isinstance(channel_axis, str) and channel_axis == "auto":
+        if n_axes == 2:
+            return None
+        if rgb or (n_axes == 3 and shape[-1] in (3, 4)):
+            return n_axes - 1
+        raise ValueError(
+            f"image of shape {shape} can be read in several ways. Pass channel_axis=None for a "
+            f"volume without channels, channel_axis=0 for {shape[0]} channels of {shape[1:]}, "
+            f"or channel_axis=-1 for {shape[-1]} channels of {shape[:-1]}"
+        )
+    message = (
+        f"channel_axis must be 'auto', None or an axis from {-n_axes} to {n_axes - 1}; "
+        f"got {channel_axis!r}"
+    )
+    if not isinstance(channel_axis, Integral) or isinstance(channel_axis, bool):
+        raise TypeError(message)
+    if not -n_axes <= int(channel_axis) < n_axes:
+        raise ValueError(message)
+    return int(channel_axis) % n_axes
+
+
+def _spacing_ratios(spacing: ArrayLike | None, n_axes: int) -> tuple[float, ...]:
+    if spacing is None:
+        return (1.0,) * n_axes
+    steps = np.asarray(spacing)
+    if (
+        steps.dtype.kind not in "iuf"
+        or steps.shape not in ((), (n_axes,))
+        or not np.all(np.isfinite(steps) & (steps > 0))
+    ):
+        raise ValueError(
+            f"spacing must be {n_axes} positive numbers, one for each spatial axis; got {spacing!r}"
+        )
+    # Rounded, so that a change of unit cannot change the result through its last bit.
+    return tuple(float(f"{step / steps.min():.6g}") for step in np.broadcast_to(steps, n_axes))

@@ -1,0 +1,78 @@
+"""The settings that turn an image into features."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from ..settings import Settings, setting
+from .cube import Cube
+from .raster import ChannelAxis, Raster, as_raster
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeatureSettings(Settings):
+    """How an image is read and what is measured at each pixel."""
+
+    # These three depend on the image's shape, so `as_raster` checks them.
+    channel_axis: ChannelAxis = "auto"
+    rgb: bool | None = None
+    spacing: Any = None
+
+    no_data: float | None = setting(
+        None,
+        float,
+        "No-data value",
+        "A value that marks missing data. Pixels that have nothing else get label 0.",
+        unset="none",
+    )
+    band_range: tuple[int, int] | None = setting(
+        None,
+        range,
+        "Band range",
+        "Use only the bands from start up to, but not including, stop. The first band is 0.",
+        unset="all",
+    )
+    channel_scaling: str = setting(
+        "joint",
+        str,
+        "Channel scaling",
+        "'each' gives every channel the same range, so that a bright one does not drown the "
+        "rest. 'joint' keeps their proportions.",
+        choices=("joint", "each"),
+    )
+    spectral_distance: str = setting(
+        "euclidean",
+        str,
+        "Spectral distance",
+        "'angle' compares the shape of spectra and ignores their brightness, such as shade.",
+        choices=("euclidean", "angle"),
+    )
+    reduction: str = setting(
+        "pca",
+        str,
+        "Band reduction",
+        "How many bands become a few: principal components, or minimum noise fraction, which "
+        "favours clean bands over strong ones.",
+        choices=("pca", "mnf", "none"),
+    )
+    n_components: int = setting(
+        10, int, "Components", "How many components band reduction keeps.", low=1, high=1000
+    )
+    colour_space: str = setting(
+        "lab",
+        str,
+        "Colour space",
+        "Where the colours of a colour picture are compared. Lab and Luv follow the eye.",
+        choices=("lab", "luv", "rgb"),
+    )
+
+    def read(self, image: Any | Cube, mask: Any = None) -> tuple[Raster, Self]:
+        """Check `image`, and return it with these settings, the way of reading filled in."""
+        raster = as_raster(
+            image,
+            mask=mask,
+            channel_axis=self.channel_axis,
+            rgb=self.rgb,
+            spacing=self.spacing,
+            no_data=self.no_data,
+        )
+        return raster, self.from_keywords({**self, **raster.keywords})

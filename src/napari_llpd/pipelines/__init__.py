@@ -1,0 +1,1 @@
+"""The public jobs, with their settings and results."""
