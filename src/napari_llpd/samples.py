@@ -162,7 +162,8 @@ def _reflectance(
     amounts *= np.where(classes <= _SOIL, rng.uniform(0.94, 1.06, _N_FIELDS)[fields], 1)
     # The sensor's blur mixes the pixels along each border.
     amounts = ndimage.gaussian_filter(amounts, (0, 0.55, 0.55))
-    ramp, _ = _rotate(*np.indices(shape), angle=rng.uniform(0, 2 * np.pi))
+    y, x = np.indices(shape)
+    ramp, _ = _rotate(y, x, rng.uniform(0, 2 * np.pi))
     amounts *= np.interp(ramp, (ramp.min(), ramp.max()), (0.88, 1.12))
 
     fine = np.arange(400, 2501)

@@ -5,12 +5,13 @@ import tempfile
 import warnings
 from collections.abc import Collection
 from pathlib import Path
+from urllib.parse import quote, unquote
 
 import numpy as np
 
 _SIGNATURE = "ENVI"
 _MAX_CHARACTERS = 4_000_000
-_SWALLOWED_FIELD = re.compile(r"\n[^\n=]*= \{")
+_SYNTAX = "\n ={},"
 
 
 def is_header(path: Path) -> bool:
@@ -40,10 +41,9 @@ class Header:
 
     def items(self, field: str) -> list[str]:
         """Return the entries of a list; none if the field is absent or empty."""
-        value = self._fields.get(field, "")
-        entries = [value] if isinstance(value, str) else value
+        entries = [" ".join(entry.split()) for entry in self._fields.get(field, [""])]
         # Several cameras end their lists with a comma.
-        return [" ".join(entry.split()) for entry in (entries if entries[-1] else entries[:-1])]
+        return entries if entries[-1] else entries[:-1]
 
     def text(self, field: str) -> str:
         """Return a field's text; empty if it is absent."""
@@ -79,11 +79,12 @@ class Header:
         return ValueError(f"In {self.path.name}, '{field}' is {found}; it must be {expected}.")
 
 
-def _parse(text: str, name: str) -> dict[str, str | list[str]]:
+def _parse(text: str, name: str) -> dict[str, list[str]]:
+    """Return each field's entries; a plain value is a list of one."""
     from spectral.io import envi
 
-    # spectral takes only a file in the locale's encoding, and would miss an indented comment,
-    # a list that opens on the next line or a comment after a list. So it gets a tidied copy.
+    # spectral would miss an indented comment, a list that opens on the next line or a comment
+    # after a list. It also takes only a file, in the locale's encoding: hence the ASCII copy.
     lines = [line.strip() for line in text.strip().split("\n")[1:]]
     text = "\n".join(line for line in lines if not line.startswith(";"))
     text = re.sub(r"\}[ \t]*;.*", "}", re.sub(r"=\s*\{", "= {", text))
@@ -91,14 +92,18 @@ def _parse(text: str, name: str) -> dict[str, str | list[str]]:
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Parameters with non-lowercase names")
         copy = Path(folder, "copy.hdr")
-        copy.write_text(f"{_SIGNATURE}\n{text}\n", errors="replace")
+        copy.write_text(quote(f"{_SIGNATURE}\n{text}\n", safe=_SYNTAX), encoding="ascii")
         try:
-            fields = envi.read_envi_header(copy)
+            parsed = envi.read_envi_header(copy)
         except envi.EnviHeaderParsingError:
             raise unclosed from None
-    # An open list runs on to the end of the next one, hiding the fields between them.
-    if any("= {" in "".join(value) for value in fields.values() if isinstance(value, list)) or (
-        _SWALLOWED_FIELD.search(fields.get("description", ""))
-    ):
-        raise unclosed
-    return {" ".join(key.lower().split()): value for key, value in fields.items()}
+    fields = {}
+    for key, value in parsed.items():
+        entries = [unquote(entry) for entry in ([value] if isinstance(value, str) else value)]
+        # An open list runs on to the end of the next one, hiding the fields between them.
+        # Plain text may have braces of its own on its first line.
+        lines = ",".join(entries).split("\n")
+        if any("= {" in line for line in (lines[1:] if isinstance(value, str) else lines)):
+            raise unclosed
+        fields[" ".join(unquote(key).lower().split())] = entries
+    return fields

@@ -1,6 +1,6 @@
 """Finding the image among the named arrays of a MATLAB or NumPy file."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -95,7 +95,7 @@ def _is_image(shape: tuple[int, ...]) -> bool:
     return len(shape) in (2, 3) and 0 not in shape and sum(side > 1 for side in shape) > 1
 
 
-def _bands_first(variable: Variable, pictures: set[tuple[int, ...]]) -> Variable:
+def _bands_first(variable: Variable, pictures: Collection[tuple[int, ...]]) -> Variable:
     shape = variable.shape
     if len(shape) == 2:
         return variable
