@@ -162,7 +162,7 @@ def _reflectance(
     amounts *= np.where(classes <= _SOIL, rng.uniform(0.94, 1.06, _N_FIELDS)[fields], 1)
     # The sensor's blur mixes the pixels along each border.
     amounts = ndimage.gaussian_filter(amounts, (0, 0.55, 0.55))
-    y, x = np.indices(shape)
+    y, x = np.mgrid[: shape[0], : shape[1]]
     ramp, _ = _rotate(y, x, rng.uniform(0, 2 * np.pi))
     amounts *= np.interp(ramp, (ramp.min(), ramp.max()), (0.88, 1.12))
 
