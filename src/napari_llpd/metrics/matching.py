@@ -1,7 +1,7 @@
 """One-to-one matching of boundary pixels.
 
-SciPy's `maximum_bipartite_matching` can take many seconds on the long, thin graphs that
-boundaries make, and has no preference for near pairs.
+SciPy's `maximum_bipartite_matching` is far slower on the long, thin graphs that boundaries
+make, and has no preference for near pairs.
 """
 
 import numpy as np
