@@ -36,7 +36,7 @@ def checked_truths(truths: Truths, shape: tuple[int, ...]) -> list[np.ndarray]:
         truths = np.asanyarray(truths)
         is_single = truths.shape[1:] != shape or truths.size == 0
     if is_single:
-        return [checked_labels(truths, "truths", shape)]  # type: ignore[arg-type]
+        return [checked_labels(truths, "truths", shape)]
     return [checked_labels(truth, f"truths[{i}]", shape) for i, truth in enumerate(truths)]
 
 
