@@ -3,3 +3,12 @@ from .execution import watch as watch
 from .images.cube import Cube as Cube
 from .readers import AmbiguousFileError as AmbiguousFileError
 from .readers import read_cube as read_cube
+from .pipelines.hierarchy import segment_hierarchy as segment_hierarchy
+from .pipelines.hierarchy_result import Hierarchy as Hierarchy
+from .pipelines.hierarchy_settings import HierarchySettings as HierarchySettings
+from .pipelines.presets import PRESETS as PRESETS
+from .pipelines.segment import segment as segment
+from .pipelines.segment_settings import SegmentSettings as SegmentSettings
+from .pipelines.segmentation import Segmentation as Segmentation
+from .pipelines.slic import slic as slic
+from .superpixels.settings import SuperpixelSettings as SuperpixelSettings

@@ -21,6 +21,12 @@ class Block(NamedTuple):
     superpixels: NDArray[np.int32]
     origin: tuple[int, ...]
 
+    def locate(self, positions: NDArray[np.intp]) -> tuple[NDArray[np.bool_], tuple[Any, ...]]:
+        """Which rows of `positions` in the whole image lie in this block, and their index in it."""
+        local = positions - self.origin
+        inside = ((local >= 0) & (local < self.superpixels.shape)).all(axis=1)
+        return inside, tuple(local[inside].T)
+
 
 class Pixels(NamedTuple):
     """Some pixels of a block, grouped by superpixel.
@@ -97,7 +103,7 @@ def labels_at_pixels(
     doubtful: NDArray[np.bool_] | None,
     block: Block,
 ) -> NDArray[np.int32]:
-    """Label pixels by their nearest centre, from 1.
+    """Label pixels by their nearest centre; the first centre has label 1.
 
     Superpixels that are not `doubtful` are known to lie wholly in their own `segments`.
     """

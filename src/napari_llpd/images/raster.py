@@ -1,5 +1,6 @@
 """The one form that every input takes: channels first, with its axes understood."""
 
+import itertools
 import math
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -165,6 +166,29 @@ def as_mask(array: ArrayLike, shape: tuple[int, ...], name: str) -> Any:
     """True where `array` is neither zero nor NaN."""
     checked = spatial_array(array, shape, name)
     return checked if checked.dtype == bool else (checked > 0) | (checked < 0)
+
+
+def nonzero_pixels(array: Any) -> tuple[NDArray[np.intp], NDArray[Any]]:
+    """Rows of coordinates for the pixels that are not zero, and their values."""
+    if isinstance(array, np.ndarray):
+        index = np.unravel_index(np.flatnonzero(array != 0), array.shape)
+        return np.stack(index, axis=1), array[index]
+    import dask
+
+    parts = dask.compute(*map(dask.delayed(nonzero_pixels), array.to_delayed().ravel()))
+    origins = itertools.product(*(np.cumsum((0, *lengths[:-1])) for lengths in array.chunks))
+    positions = [part[0] + origin for part, origin in zip(parts, origins, strict=True)]
+    return np.concatenate(positions), np.concatenate([part[1] for part in parts])
+
+
+def checked_pixel(pixel: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Check that an argument holds the coordinates of one pixel, rounding them."""
+    position = np.asarray(pixel)
+    if position.dtype.kind in "iuf" and position.shape == (len(shape),):
+        position = np.rint(position)
+        if np.all((position >= 0) & (position < shape)):
+            return tuple(position.astype(int).tolist())
+    raise ValueError(f"pixel must be {len(shape)} coordinates within shape {shape}; got {pixel!r}")
 
 
 def _checked_array(image: Any) -> Any:

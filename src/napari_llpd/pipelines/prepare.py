@@ -32,6 +32,14 @@ class Prepared:
 
 def prepare(raster: Raster, settings: SuperpixelSettings, superpixels: Any = None) -> Prepared:
     """Find an image's features, and its superpixels unless the caller brings their own."""
+    _, features, own = features_within(raster, settings, superpixels)
+    return divide(features, settings, own)
+
+
+def features_within(
+    raster: Raster, settings: SuperpixelSettings, superpixels: Any
+) -> tuple[Raster, Features, Any]:
+    """The loaded image, its features, and the caller's checked superpixels, which also mask it."""
     own = None if superpixels is None else checked_labels(superpixels, raster.shape, "superpixels")
     raster = raster.loaded()
     if own is not None:
@@ -39,7 +47,7 @@ def prepare(raster: Raster, settings: SuperpixelSettings, superpixels: Any = Non
         if not inside.any():
             raise ValueError("superpixels holds only 0, which is left out; it needs labels from 1")
         raster = replace(raster, mask=inside if raster.mask is None else inside & raster.mask)
-    return divide(extract_features(raster, settings), settings, own)
+    return raster, extract_features(raster, settings), own
 
 
 def divide(features: Features, settings: SuperpixelSettings, own: Any = None) -> Prepared:

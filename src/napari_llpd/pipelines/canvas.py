@@ -1,0 +1,99 @@
+"""The pixels of an image, as the rest of the pipeline sees them."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ..embedding.pixels import Block
+from ..execution import checkpoint
+from ..images.features import FeatureMap, Features
+from ..images.raster import Raster
+from ..images.smoothing import smooth
+from ..images.values import read_values
+from ..superpixels.graph import SuperpixelGraph
+from .prepare import divide, features_within
+from .recipe import Measurements, Recipe
+from .segment_settings import SegmentSettings
+
+T = TypeVar("T")
+
+
+class Canvas(Protocol):
+    """An image divided into superpixels, whole or in tiles. All pixel work goes through this."""
+
+    raster: Raster
+    feature_map: FeatureMap
+    graph: SuperpixelGraph
+    measurements: Measurements
+    superpixels: Any
+
+    def paint(
+        self,
+        function: Callable[[Block], NDArray[Any]],
+        dtype: DTypeLike,
+        n_values: int | None = None,
+    ) -> Any:
+        """The image, or stack of `n_values` images, that `function` gives block by block."""
+
+    def gather(self, function: Callable[[Raster, Block], T]) -> list[T]:
+        """The results of `function` for every block and its part of the input."""
+
+    def blocks_at(self, positions: NDArray[np.intp]) -> Iterable[Block]:
+        """The blocks that hold any of these rows of pixel coordinates."""
+
+
+class WholeCanvas:
+    """A `Canvas` that is one block, in memory."""
+
+    def __init__(
+        self, raster: Raster, settings: SegmentSettings, recipe: Recipe, superpixels: Any
+    ) -> None:
+        self.raster, features, own = features_within(raster, settings, superpixels)
+        self._settings = settings
+        self._unsmoothed: Features | None = None
+        if settings.smoothing == "before":
+            self._unsmoothed = features
+            features = replace(features, values=self.smoothed(features.values, features.valid))
+        prepared = divide(recipe.clean(features), settings, own)
+        checkpoint("Measuring superpixels")
+        self.feature_map = prepared.features.feature_map
+        self.graph = prepared.graph
+        self.measurements = recipe.measure(prepared, settings)
+        self.superpixels = prepared.labels
+        self.block = Block(prepared.features, prepared.labels, (0,) * len(raster.shape))
+
+    def paint(
+        self,
+        function: Callable[[Block], NDArray[Any]],
+        dtype: DTypeLike,
+        n_values: int | None = None,
+    ) -> NDArray[Any]:
+        return function(self.block)
+
+    def gather(self, function: Callable[[Raster, Block], T]) -> list[T]:
+        return [function(self.raster, self.block)]
+
+    def blocks_at(self, positions: NDArray[np.intp]) -> Iterable[Block]:
+        return [self.block]
+
+    def smoothed(
+        self, values: NDArray[np.float32], valid: NDArray[np.bool_], n_guides: int | None = None
+    ) -> NDArray[np.float32]:
+        """Values smoothed as the settings say."""
+        settings = self._settings
+        return smooth(values, valid, settings.smoothing_kind, settings.sigmas, n_guides)
+
+    def smoothed_channels(self) -> NDArray[np.float32] | None:
+        """The input's own channels smoothed as its features were, or None if they were not."""
+        if self._unsmoothed is None:
+            return None
+        guides, valid = self._unsmoothed.values, self._unsmoothed.valid
+        channels, missing = read_values(self.raster, np.arange(self.raster.n_channels))
+        if missing is not None:
+            means = channels.sum(axis=1) / np.maximum((~missing).sum(axis=1), 1)
+            channels = np.where(missing, means[:, np.newaxis].astype(np.float32), channels)
+        stack = np.concatenate([guides, channels.reshape(-1, *valid.shape) * valid])
+        return self.smoothed(stack, valid, len(guides))[len(guides) :]

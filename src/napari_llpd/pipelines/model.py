@@ -1,0 +1,168 @@
+"""Everything about a segmentation that does not depend on the number of segments."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..embedding.affinity import Affinity, euclidean_affinity, llpd_affinity
+from ..embedding.extension import EuclideanExtension, LLPDExtension
+from ..embedding.interpolation import Interpolation
+from ..embedding.pixels import Block, Pixels, WayBack, look_up, values_at_pixels
+from ..embedding.spectrum import Spectrum, solve
+from ..execution import checkpoint
+from ..images.raster import Raster, check_loadable
+from ..paths.dendrogram import Dendrogram
+from ..paths.spanning_tree import euclidean_legs
+from ..superpixels.graph import neighbour_lists
+from .canvas import Canvas, WholeCanvas
+from .recipe import Recipe
+from .segment_settings import SegmentSettings
+
+N_EIGENVALUES = 21
+# The Euclidean extension costs the same for one coordinate as for dozens, so re-cuts share it.
+EUCLIDEAN_BATCH = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """Position and features as one vector, whose distances are those of thesis equation II.7."""
+
+    position_weights: NDArray[np.float64]
+    feature_weight: float
+
+    def __call__(self, positions: NDArray[Any], features: NDArray[Any]) -> NDArray[np.float64]:
+        weighted = [positions * self.position_weights, features * np.float64(self.feature_weight)]
+        return np.ascontiguousarray(np.concatenate(weighted, axis=1))
+
+
+class Model:
+    """Superpixels, their LLPD dendrogram and its embedding. Re-cuts of a result share one.
+
+    `given` names the optional arrays that the caller passed.
+    """
+
+    def __init__(
+        self, canvas: Canvas, settings: SegmentSettings, recipe: Recipe, given: tuple[str, ...] = ()
+    ) -> None:
+        self.canvas, self.settings, self.recipe, self.given = canvas, settings, recipe, given
+        self.graph, self.measurements = canvas.graph, canvas.measurements
+        self._spectra: dict[int, Spectrum] = {}
+        self._last_embedding: tuple[int, Any] = (0, None)
+
+    @property
+    def raster(self) -> Raster:
+        return self.canvas.raster
+
+    @cached_property
+    def placement(self) -> Placement:
+        spacing, alpha = np.array(self.raster.spacing), self.settings.alpha
+        extent = (spacing * self.raster.shape).max()
+        return Placement(alpha**0.5 * spacing / extent, (1 - alpha) ** 0.5)
+
+    @cached_property
+    def points(self) -> NDArray[np.float64]:
+        """The thesis's reduced data set: a row for each superpixel."""
+        return self.placement(self.graph.centres, self.graph.means)
+
+    @cached_property
+    def tree(self) -> Dendrogram:
+        checkpoint("Linking superpixels")
+        return Dendrogram.from_legs(self.recipe.legs(self), len(self.graph.sizes))
+
+    @cached_property
+    def neighbours(self) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
+        return neighbour_lists(self.graph.pairs, len(self.graph.sizes))
+
+    @cached_property
+    def affinity(self) -> Affinity:
+        if self.settings.distance == "euclidean":
+            return euclidean_affinity(self.points, self.settings.bandwidth)
+        return llpd_affinity(self.tree, self.settings.bandwidth)
+
+    def spectrum(self, count: int) -> Spectrum:
+        """At least `count` eigenpairs, if there are so many superpixels."""
+        count = self._batch(count)
+        if count not in self._spectra:
+            affinity = self.affinity
+            checkpoint("Embedding")
+            self._spectra = dict(list(self._spectra.items())[-2:])
+            self._spectra[count] = solve(affinity, count, self.settings.seed)
+        return self._spectra[count]
+
+    def eigenvalues(self, n_segments: int) -> NDArray[np.float64]:
+        """Enough eigenvalues to show the gap after `n_segments`."""
+        count = max(N_EIGENVALUES, n_segments + 1)
+        return self.spectrum(count).eigenvalues[:count]
+
+    def coordinates(self, n_segments: int) -> NDArray[np.float64]:
+        """The superpixels' embedding, as rows."""
+        return self.spectrum(n_segments).coordinates(n_segments)
+
+    def embedding(self, n_segments: int) -> Any:
+        """The pixels' embedding, as (coordinates, *spatial)."""
+        count = self._batch(n_segments)
+        if self._last_embedding[0] != count:
+            if isinstance(self.canvas, WholeCanvas):
+                check_loadable((count - 1) * self.raster.n_pixels, f"{count - 1} coordinates")
+            values = self.extensible(count)
+            checkpoint("Returning to pixels")
+            embedding = self.canvas.paint(self.to_pixels(values), np.float32, values.shape[1])
+            self._last_embedding = (count, embedding)
+        return self._last_embedding[1][: self.coordinates(n_segments).shape[1]]
+
+    def extensible(self, n_segments: int) -> NDArray[np.float64]:
+        """The values that the way back turns into the embedding."""
+        coordinates = self.coordinates(n_segments)
+        if self.settings.to_pixels != "extension":
+            return coordinates
+        eigenvalues = self.spectrum(n_segments).eigenvalues
+        return coordinates / (1 - eigenvalues[1 : 1 + coordinates.shape[1]])
+
+    def to_pixels(
+        self, values: NDArray[np.float64], sharpness: float = 1
+    ) -> Callable[[Block], NDArray[np.float32]]:
+        """The function that carries (superpixels, n) values to a block, as (n, *spatial)."""
+        if self.settings.to_pixels in ("superpixel", "refined") or not values.size:
+            return partial(paint_superpixels, values.T.astype(np.float32))
+        return partial(values_at_pixels, self.way_back(values, sharpness), values.shape[1])
+
+    def way_back(self, values: NDArray[np.float64], sharpness: float = 1) -> WayBack:
+        """Interpolation or extension of values; `sharpness` narrows the extension's kernel."""
+        if self.settings.to_pixels == "interpolation":
+            table = np.ascontiguousarray(values, np.float32)
+            spacing = np.array(self.raster.spacing)
+            return Interpolation(table, self.graph.centres, spacing, *self.neighbours)
+        sigma = self.affinity.sigma / sharpness
+        if self.settings.distance == "euclidean":
+            return partial(_extend, EuclideanExtension(self.points, values, sigma), self.placement)
+        if self.settings.legs == "euclidean":
+            extension = LLPDExtension(self.points, values, sigma, self.tree)
+            return partial(_extend, extension, self.placement)
+        # Other legs have their own units, and know only of neighbours.
+        gaps = euclidean_legs(self.graph.means, self.tree.legs).lengths.sum()
+        placement = Placement(
+            np.zeros(len(self.raster.shape)), self.tree.heights.sum() / (gaps or 1)
+        )
+        points = placement(self.graph.centres, self.graph.means)
+        extension = LLPDExtension(points, values, sigma, self.tree, self.neighbours)
+        return partial(_extend, extension, placement)
+
+    def _batch(self, count: int) -> int:
+        if self.settings.distance == "euclidean" and self.settings.to_pixels == "extension":
+            return -(-count // EUCLIDEAN_BATCH) * EUCLIDEAN_BATCH
+        return count
+
+
+def paint_superpixels(table: NDArray[Any], block: Block) -> NDArray[Any]:
+    """Give each pixel its superpixel's entry along the last axis of `table`."""
+    return look_up(table, block.superpixels)
+
+
+def _extend(
+    extension: EuclideanExtension | LLPDExtension, placement: Placement, pixels: Pixels
+) -> NDArray[np.float32]:
+    return extension(placement(pixels.positions, pixels.features), pixels.owners)

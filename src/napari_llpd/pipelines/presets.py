@@ -1,0 +1,36 @@
+"""Named sets of settings, and filling in the automatic ones."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from ..images.raster import Raster
+from . import materials, regions, thesis
+from .recipe import Recipe
+from .segment_settings import SegmentSettings
+
+RECIPES: dict[str, Recipe] = {
+    "euclidean": thesis.RECIPE,
+    "regions": regions.RECIPE,
+    "materials": materials.RECIPE,
+}
+PRESETS: dict[str, Mapping[str, Any]] = {
+    "regions": regions.RECIPE.settings,
+    "materials": materials.RECIPE.settings,
+    **thesis.PRESETS,
+}
+
+
+def default_preset(rgb: bool) -> str:
+    return "regions" if rgb else "materials"
+
+
+def resolve(image: Any, mask: Any, keywords: Mapping[str, Any]) -> tuple[Raster, SegmentSettings]:
+    """Check an image and keywords, and fill in every setting but the number of segments."""
+    raster, given = SegmentSettings.from_keywords(keywords).read(image, mask)
+    preset = given.preset or default_preset(raster.rgb)
+    from_preset = {name: value for name, value in PRESETS[preset].items() if name not in keywords}
+    settings = replace(given, preset=preset, **from_preset)
+    region_size = settings.region_size or RECIPES[settings.legs].region_size(raster)
+    sigma = settings.smoothing_sigma or min(region_size / 4, 100)
+    return raster, replace(settings, region_size=region_size, smoothing_sigma=sigma)

@@ -1,0 +1,110 @@
+"""The main job: an image becomes labels."""
+
+import math
+import warnings
+from dataclasses import replace
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from ..embedding.affinity import check_dense
+from ..images.cube import Cube
+from ..images.raster import ChannelAxis, Raster
+from ..superpixels.slic import cell_shape
+from .canvas import Canvas, WholeCanvas
+from .model import Model
+from .presets import PRESETS, RECIPES, resolve
+from .segment_settings import SegmentSettings
+from .segmentation import Segmentation, cut
+
+# The exact extension weighs a share of all superpixels for every pixel.
+MAX_EXTENSION_PAIRS = 10**11
+
+
+def segment(
+    image: ArrayLike | Cube,
+    n_segments: int | None = None,
+    *,
+    preset: str | None = None,
+    channel_axis: ChannelAxis = "auto",
+    rgb: bool | None = None,
+    mask: ArrayLike | None = None,
+    spacing: ArrayLike | None = None,
+    superpixels: ArrayLike | None = None,
+    seed: int = 0,
+    **settings: Any,
+) -> Segmentation:
+    """Segment a picture, volume or cube by longest-leg path distance between its superpixels.
+
+    Parameters
+    ----------
+    image : array or Cube
+        Of any real dtype and range. It is never changed. Pixels that are NaN, infinite, masked,
+        transparent or at `no_data` get label 0.
+    n_segments : int, optional
+        By default it is chosen for the image.
+    preset : str, optional
+        A named set of settings: "regions" (the default for colour), "materials" (the default for
+        all else) or one of the thesis's methods, such as "LLPDI".
+    channel_axis : int, None or "auto"
+        "auto" takes a 2-D array as grey and a 3-D array that ends in 3 or 4 as colour, and
+        refuses anything else. None means no channels.
+    rgb : bool, optional
+        Whether the channels are colour. By default they are if they are 3 or 4 on the last axis.
+    mask : array, optional
+        Of the spatial shape. Pixels where it is zero are left out.
+    spacing : sequence of float, optional
+        The pixel size along each spatial axis. Only the ratio matters.
+    superpixels : int array, optional
+        Your own superpixels, in place of SLIC's. 0 is left out.
+    seed : int
+        The same seed gives the same result, on any number of threads.
+    **settings
+        Any field of `SegmentSettings`. These override the preset.
+
+    Examples
+    --------
+    >>> from skimage import data
+    >>> result = segment(data.astronaut(), n_segments=8)
+    >>> result.labels.shape, result.n_segments
+    ((512, 512), 8)
+    """
+    named = {"n_segments": n_segments, "preset": preset, "seed": seed}
+    reading = {"channel_axis": channel_axis, "rgb": rgb, "spacing": spacing}
+    raster, resolved = resolve(image, mask, {**named, **reading, **settings})
+    if superpixels is None:
+        _check_quadratic_steps(raster, resolved)
+    recipe = RECIPES[resolved.legs]
+    canvas: Canvas = WholeCanvas(raster, resolved, recipe, superpixels)
+    arrays = {"mask": mask, "superpixels": superpixels}
+    given = tuple(name for name, array in arrays.items() if array is not None)
+    result = cut(Model(canvas, resolved, recipe, given), resolved, None)
+    if resolved.n_segments is not None and result.n_segments < resolved.n_segments:
+        warnings.warn(result.notes[-1], stacklevel=2)
+    return replace(result, notes=_idle_notes(resolved) + result.notes)
+
+
+def _check_quadratic_steps(raster: Raster, settings: SegmentSettings) -> None:
+    assert settings.region_size is not None
+    cell = cell_shape(raster.shape, raster.spacing, settings.region_size)
+    n_superpixels = raster.n_pixels // math.prod(cell)
+    is_euclidean = settings.distance == "euclidean"
+    if is_euclidean and settings.labelling == "kmeans":
+        check_dense(n_superpixels)
+    is_exact = settings.to_pixels == "extension" and (is_euclidean or settings.legs == "euclidean")
+    if is_exact and n_superpixels * raster.n_pixels > MAX_EXTENSION_PAIRS:
+        raise ValueError(
+            f"to_pixels='extension' takes at most {MAX_EXTENSION_PAIRS:.0e} pixels times "
+            f"superpixels; this is {raster.n_pixels} times about {n_superpixels}. "
+            "Raise region_size, or use to_pixels='interpolation'"
+        )
+
+
+def _idle_notes(settings: SegmentSettings) -> tuple[str, ...]:
+    """Say so if the caller changed a setting that cannot change these labels."""
+    assert settings.preset is not None
+    usual = SegmentSettings(**PRESETS[settings.preset])
+    changed = [name for name in settings.idle if usual[name] not in (None, settings[name])]
+    if not changed:
+        return ()
+    return (f"With these settings the labels do not depend on {', '.join(sorted(changed))}.",)

@@ -1,0 +1,51 @@
+"""Superpixels as a job of their own."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from ..images.cube import Cube
+from ..images.raster import ChannelAxis
+from ..superpixels.settings import SuperpixelSettings
+from .prepare import prepare
+
+REGION_SIZE = 10
+
+
+def slic(
+    image: ArrayLike | Cube,
+    region_size: int | None = REGION_SIZE,
+    *,
+    channel_axis: ChannelAxis = "auto",
+    rgb: bool | None = None,
+    mask: ArrayLike | None = None,
+    spacing: ArrayLike | None = None,
+    seed: int = 0,
+    **settings: Any,
+) -> Any:
+    """Divide an image into connected superpixels that follow its edges (Achanta et al. 2012).
+
+    Parameters
+    ----------
+    image, channel_axis, rgb, mask, spacing, seed
+        As in `segment`.
+    region_size : int
+        The side of a superpixel, in pixels along the finest axis.
+    **settings
+        Any field of `SuperpixelSettings`, such as `compactness`.
+
+    Returns
+    -------
+    int32 array
+        Of the image's spatial shape. Labels count from 1; pixels that are left out get 0.
+
+    Examples
+    --------
+    >>> from skimage import data
+    >>> slic(data.astronaut(), region_size=16).shape
+    (512, 512)
+    """
+    named = {"region_size": REGION_SIZE if region_size is None else region_size, "seed": seed}
+    reading = {"channel_axis": channel_axis, "rgb": rgb, "spacing": spacing}
+    given = SuperpixelSettings.from_keywords({**named, **reading, **settings})
+    return prepare(*given.read(image, mask)).labels
