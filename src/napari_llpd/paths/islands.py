@@ -1,0 +1,36 @@
+"""Joining the separate islands of a mask, which no border connects."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .spanning_tree import Legs, euclidean_tree
+
+# An island is a speck if it is smaller than a superpixel and than this share of the largest island.
+SPECK_SHARE = 0.01
+
+
+def join_islands(forest: Legs, sizes: NDArray[np.float64], colours: NDArray[np.float64]) -> Legs:
+    """Complete a spanning forest, whose legs are at most 1 long, with legs between its trees.
+
+    These are longer than 1 by the distance between the islands' mean `colours`, so islands join
+    last and the most alike first. A speck would waste a segment that way, so it joins the
+    superpixel that it resembles most by a leg of no length.
+    """
+    count = len(sizes)
+    if len(forest.pairs) == count - 1:
+        return forest
+    from scipy.sparse import coo_array, csgraph
+    from scipy.spatial import KDTree
+
+    links = coo_array((np.ones(len(forest.pairs)), tuple(forest.pairs.T)), shape=(count, count))
+    islands = csgraph.connected_components(links, directed=False)[1]
+    members = np.unique(islands, return_index=True)[1]
+    areas = np.bincount(islands, sizes)
+    means = np.stack([np.bincount(islands, sizes * column) / areas for column in colours.T], axis=1)
+    is_speck = areas < min(SPECK_SHARE * areas.max(), sizes.max())
+    hosts = np.flatnonzero(~is_speck[islands])
+    nearest = hosts[KDTree(colours[hosts]).query(means[is_speck])[1]]
+    bridges = euclidean_tree(means[~is_speck])
+    pairs = [forest.pairs, np.c_[members[is_speck], nearest], members[~is_speck][bridges.pairs]]
+    lengths = [forest.lengths, np.zeros(len(nearest)), 1 + bridges.lengths]
+    return Legs(np.concatenate(pairs).astype(np.int32), np.concatenate(lengths))
