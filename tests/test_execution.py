@@ -1,0 +1,32 @@
+import numba
+import pytest
+
+from napari_llpd.execution import checkpoint, spread, watch
+
+
+@pytest.mark.parametrize("n_threads", [1, 2, 8])
+def test_chunks_come_back_in_order_even_when_nested(monkeypatch, n_threads):
+    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", n_threads)
+    found = spread(lambda start, stop: spread(lambda i, _: start + i, stop - start, 1), 7, 3)
+    assert found == [[0, 1, 2], [3, 4, 5], [6]]
+
+
+def test_an_error_in_any_chunk_reaches_the_caller():
+    with pytest.raises(ZeroDivisionError):
+        spread(lambda start, _: 1 / (start - 5), 10, 1)
+
+
+def test_a_watcher_hears_of_stages_and_can_cancel():
+    heard = []
+
+    def watcher(stage):
+        heard.append(stage)
+        if len(heard) > 1:
+            raise InterruptedError
+
+    with watch(watcher):
+        checkpoint("First")
+        with pytest.raises(InterruptedError):
+            spread(lambda start, stop: None, 1, 1)
+    checkpoint("Unwatched")
+    assert heard == ["First", None]
