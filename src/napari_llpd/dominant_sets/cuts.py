@@ -11,10 +11,13 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 N_WALK_STEPS = 6
+# A walker's weight for staying put, relative to the mean conductance.
 LAZINESS = 0.2
+# A cut scores its mean gradient times the product of its sides' masses to this power.
 BALANCE = 0.2
+# No stretch of a boundary counts for more than this gradient.
 GRADIENT_CAP = 4.0
-# A segment may be smaller than the least mass if all of its boundary is stronger than this.
+# A segment may be below the least mass as far as its boundary is stronger than this.
 STRIKING = 2.0
 
 
@@ -22,23 +25,15 @@ def strongest_cut(lattice: Lattice, payoffs: Floats, least_mass: float) -> NDArr
     """The cells above that level of `payoffs` whose contour is the strongest boundary.
 
     The support is one such level set, but x tapers off before an edge or leaks past it.
-    A few steps of the walk first even out the payoffs within flat areas.
+    A few steps of the walk first even out the payoffs within flat areas. If no level leaves
+    two sides large enough, every cell is returned.
     """
-    n = len(payoffs)
-    smooth = payoffs.copy()
-    _diffuse(
-        lattice.pairs,
-        lattice.conductances,
-        smooth,
-        np.zeros((2, n)),
-        N_WALK_STEPS,
-        LAZINESS * lattice.conductances.mean(),
-    )
+    smooth, ranks = payoffs.copy(), np.empty(len(payoffs), np.intp)
+    _diffuse(lattice.pairs, lattice.conductances, smooth, np.zeros((2, len(ranks))))
     order = smooth.argsort(kind="stable")
-    ranks = np.empty(n, np.intp)
-    last = _sweep(
-        *lattice, order, least_mass, ranks, np.zeros((2, n)), BALANCE, GRADIENT_CAP, STRIKING
-    )
+    masses, pairs, _, borders, gradients = lattice
+    changes = np.zeros((2, len(ranks)))
+    last = _sweep(masses, pairs, borders, gradients, order, least_mass, ranks, changes)
     return ranks > last
 
 
@@ -50,17 +45,9 @@ def connected_parts(
     A piece that is too small joins a neighbour across its weakest border, so the lattice's pairs
     must be in order of rising gradient.
     """
-    parts = np.empty(len(groups), np.intp)
-    _join(
-        lattice.masses.copy(),
-        lattice.pairs,
-        lattice.gradients,
-        groups.astype(np.intp),
-        least_mass,
-        np.arange(len(groups)),
-        parts,
-        STRIKING,
-    )
+    parts, parents = np.empty(len(groups), np.intp), np.arange(len(groups))
+    masses, groups = lattice.masses.copy(), groups.astype(np.intp)
+    _join(masses, lattice.pairs, lattice.gradients, groups, least_mass, parents, parts)
     return parts
 
 
@@ -91,16 +78,16 @@ def _sum_boundaries(
 
 
 @kernel
-def _stands(mass: float, gradient: float, least_mass: float, STRIKING) -> bool:
+def _stands(mass: float, gradient: float, least_mass: float) -> bool:
     return mass * max(1.0, (gradient / STRIKING) ** 2) >= least_mass
 
 
 @kernel
-def _diffuse(
-    pairs: Indices, conductances: Floats, values: Floats, work: Floats, N_WALK_STEPS, laziness
-) -> None:
+def _diffuse(pairs: Indices, conductances: Floats, values: Floats, work: Floats) -> None:
     degrees, flows = work[0], work[1]
+    laziness = 0.0
     for edge in range(len(pairs)):
+        laziness += LAZINESS * conductances[edge] / len(pairs)
         degrees[pairs[edge, 0]] += conductances[edge]
         degrees[pairs[edge, 1]] += conductances[edge]
     for _ in range(N_WALK_STEPS):
@@ -118,16 +105,12 @@ def _diffuse(
 def _sweep(
     masses: Floats,
     pairs: Indices,
-    conductances: Floats,
     borders: Floats,
     gradients: Floats,
     order: Indices,
     least_mass: float,
     ranks: Indices,
     changes: Floats,
-    BALANCE,
-    GRADIENT_CAP,
-    STRIKING,
 ) -> int:
     """Fill `ranks`, and return the rank after which to cut, or −1 if no cut will do."""
     total = 0.0
@@ -148,9 +131,7 @@ def _sweep(
         length += changes[0, rank]
         strength += changes[1, rank]
         score = strength / length * (mass * (total - mass)) ** BALANCE
-        if score > best and _stands(
-            min(mass, total - mass), strength / length, least_mass, STRIKING
-        ):
+        if score > best and _stands(min(mass, total - mass), strength / length, least_mass):
             best, best_rank = score, rank
     return best_rank
 
@@ -164,7 +145,6 @@ def _join(
     least_mass: float,
     parents: Indices,
     parts: Indices,
-    STRIKING,
 ) -> None:
     for across_groups in range(2):
         for edge in range(len(pairs)):
@@ -173,7 +153,7 @@ def _join(
             first, second = find_root(parents, pairs[edge, 0]), find_root(parents, pairs[edge, 1])
             smaller = min(masses[first], masses[second])
             if first != second and not (
-                across_groups and _stands(smaller, gradients[edge], least_mass, STRIKING)
+                across_groups and _stands(smaller, gradients[edge], least_mass)
             ):
                 parents[max(first, second)] = min(first, second)
                 masses[min(first, second)] += masses[max(first, second)]

@@ -10,7 +10,7 @@ from .lattice import Lattice
 from .recursion import Division
 
 # A border is worth drawing if its gradient is more than this many times the average.
-WORTHWHILE_GRADIENT = 2.0
+WORTHWHILE_GRADIENT = 2.5
 
 
 class Nesting(NamedTuple):

@@ -7,28 +7,37 @@ from .solver import Program, Solution
 
 # A step that sheds less entropy than this, in nats, is flat whatever its neighbours do.
 FLAT = 0.02
+# A plateau is a new one only if it lies this far below the last.
+DISTINCT = 0.2
+# While the set is the whole cluster and all but even, this many steps are taken at once.
+STRIDE = 4
+EVEN = 0.02
 
 
 def plateaus(
-    program: Program, schedule: Sequence[tuple[float, float]], entropies: list[float]
+    program: Program, schedule: Sequence[tuple[float, float]], course: list[tuple[float, float]]
 ) -> Iterator[tuple[int, Solution]]:
-    """Solve at each (time, α) in turn, and yield the steps at which the entropy rests.
+    """Solve at each (time, α) in turn, and yield the steps at which a smaller set rests.
 
-    It rests where its fall has all but stopped, or is slower than just before and just after,
-    which needs no threshold. The last step always counts. Each solution starts from the one
-    before, and its entropy is appended to `entropies`.
+    It rests where the fall in entropy has all but stopped, or is slower than just before and just
+    after. The last step always counts. Each solution starts from the one before, and its (time,
+    entropy) is appended to `course`.
     """
-    x = program.barycentre()
-    previous = None
-    falls = [0.0, 0.0]
-    for step, (time, alpha) in enumerate(schedule):
+    step, last = 0, len(schedule) - 1
+    solution = program.solve(*schedule[0], program.barycentre())
+    course.append((schedule[0][0], solution.entropy))
+    falls, ceiling = [0.0, 0.0], 0.0
+    while step < last:
         checkpoint()
-        solution = program.solve(time, alpha, x)
-        entropies.append(solution.entropy)
-        if previous is not None:
-            falls.append(previous.entropy - solution.entropy)
-            if falls[-1] < FLAT or falls[-3] > falls[-2] < falls[-1]:
-                yield step - 1, previous
-        x, previous = solution.x, solution
-    if previous is not None:
-        yield len(schedule) - 1, previous
+        whole = solution.n_members == len(solution.x)
+        ahead = min(step + (STRIDE if whole and solution.entropy > -EVEN else 1), last)
+        following = program.solve(*schedule[ahead], solution.x)
+        course.append((schedule[ahead][0], following.entropy))
+        falls.append(solution.entropy - following.entropy)
+        rests = falls[-1] < FLAT or falls[-3] > falls[-2] < falls[-1]
+        if rests and not whole and solution.entropy < ceiling:
+            yield step, solution
+            ceiling = solution.entropy - DISTINCT
+        step, solution = ahead, following
+    if solution.n_members < len(solution.x):
+        yield last, solution

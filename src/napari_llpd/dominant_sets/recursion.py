@@ -17,8 +17,8 @@ from .solver import Program
 
 # Twice Proposition 1's bound for concavity at t = 1/λ₂, since the similarity's λ₁ is at most 1.
 FIRST_ALPHA = 2 / (1 - 1 / math.e)
-POWER = 0.5
-LAST = 0.3
+# Once α is this close to the zero diagonal's own pull, the next time is 0.
+LAST_ALPHA = 3.0
 
 Schedule = list[tuple[float, float]]
 
@@ -61,6 +61,8 @@ class Division(NamedTuple):
 
 
 class _Cluster(NamedTuple):
+    """`step` is where in the schedule its parent split, and `born` the time of that split."""
+
     cells: NDArray[np.intp]
     lattice: Lattice
     program: Program
@@ -90,7 +92,7 @@ def divide(points: NDArray[np.float64], lattice: Lattice, options: Options) -> D
         schedule = _schedule(heat.rates[1], len(part.masses), options.cooling)
         first_time = max(first_time, schedule[0][0])
         splits += (
-            [_peel(root, options)]
+            _peel(root, options)
             if options.regulariser == "none"
             else _descend(root, schedule, options)
         )
@@ -104,10 +106,10 @@ def _divisible(lattice: Lattice, parts: NDArray[np.intp], options: Options) -> l
 
 
 def _schedule(slowest_rate: float, n_cells: int, cooling: float) -> Schedule:
-    """(time, α) from t = 1/λ₂ until α is small beside the zero diagonal, and then (0, 0)."""
+    """(time, α) from t = 1/λ₂ down, with α proportional to √t, and then (0, 0)."""
     first = _power_above(1 / slowest_rate, cooling)
-    n_steps = math.ceil(math.log(LAST / (n_cells * FIRST_ALPHA), cooling) / POWER)
-    steps = [(cooling ** (first + k), FIRST_ALPHA * cooling ** (POWER * k)) for k in range(n_steps)]
+    n_steps = math.ceil(2 * math.log(LAST_ALPHA / (n_cells * FIRST_ALPHA), cooling))
+    steps = [(cooling ** (first + k), FIRST_ALPHA * cooling ** (k / 2)) for k in range(n_steps)]
     return [*steps, (0.0, 0.0)]
 
 
@@ -130,10 +132,8 @@ def _first_split(
 ) -> tuple[Split, int] | None:
     """Split at the first plateau that leaves two segments; also return its step."""
     lattice, ahead = cluster.lattice, schedule[cluster.step :]
-    entropies: list[float] = []
-    for step, solution in plateaus(cluster.program, ahead, entropies):
-        if solution.x.all():
-            continue
+    visited: list[tuple[float, float]] = []
+    for step, solution in plateaus(cluster.program, ahead, visited):
         if options.cut == "edges":
             inside = strongest_cut(lattice, solution.payoffs, options.least_mass)
         else:
@@ -142,7 +142,7 @@ def _first_split(
         if not parts.any():
             continue
         time = ahead[step][0]
-        course = Course(np.array(ahead[: len(entropies)])[:, 0], np.array(entropies), time)
+        course = Course(*np.array(visited).T, chosen_time=time)
         if options.cut == "edges" and time > 0:
             time = options.cooling ** _power_above(holding_time(lattice, parts), options.cooling)
         return Split(cluster.cells, parts, min(time, cluster.born), course), cluster.step + step
@@ -153,7 +153,7 @@ def _power_above(time: float, cooling: float) -> int:
     return math.floor(math.log(time, cooling))
 
 
-def _peel(root: _Cluster, options: Options) -> Split:
+def _peel(root: _Cluster, options: Options) -> Iterator[Split]:
     """Flat dominant sets: with no regulariser, take one set after another from what is left."""
     program, left = root.program, np.arange(len(root.cells))
     groups = np.empty_like(left)
@@ -162,4 +162,6 @@ def _peel(root: _Cluster, options: Options) -> Split:
         outside = program.solve(0.0, 0.0, program.barycentre(), 1e-4, 500).x == 0
         groups[left[~outside]] = len(left)
         program, left = program.part(outside), left[outside]
-    return Split(root.cells, connected_parts(root.lattice, groups, options.least_mass), 0.0, None)
+    parts = connected_parts(root.lattice, groups, options.least_mass)
+    if parts.any():
+        yield Split(root.cells, parts, 0.0, None)

@@ -20,6 +20,9 @@ def factorise(
         row[:] = (similarity - factors[:rank, pivot] @ factors[:rank]) / np.sqrt(residual[pivot])
         residual -= row * row
         pivot = residual.argmax()
+        if rank == 0:
+            # When all points are alike, what matters is how they differ.
+            tolerance = max(tolerance * residual[pivot], 1e-12)
         if residual[pivot] < tolerance:
             break
     return factors[: rank + 1]

@@ -43,7 +43,7 @@ class Program(NamedTuple):
         return self.shares / self.shares.sum()
 
     def solve(
-        self, time: float, alpha: float, start: Floats, tolerance: float = 3e-3, max_steps: int = 60
+        self, time: float, alpha: float, start: Floats, tolerance: float = 1e-2, max_steps: int = 60
     ) -> "Solution":
         """Climb from `start` to a local maximum, until a step moves less mass than `tolerance`.
 
@@ -51,12 +51,9 @@ class Program(NamedTuple):
         maximises the tangent less the diagonal: that has a closed form with exact zeros, and
         costs O(rank × n).
         """
-        x, payoffs, ahead, capacity = work = np.empty((4, len(start)))
-        x[:] = start
-        weights = np.empty(len(self.factors))
-        _set_terms(*self, time, alpha, weights, capacity)
-        _climb(self.factors, weights, work, tolerance, max_steps)
-        return Solution(x, payoffs, _entropy(x, self.shares))
+        work, weights = np.empty((4, len(start))), np.empty(len(self.factors))
+        n_members, entropy = _solve(*self, time, alpha, start, tolerance, max_steps, weights, work)
+        return Solution(work[0], work[1], n_members, entropy)
 
 
 class Solution(NamedTuple):
@@ -68,7 +65,36 @@ class Solution(NamedTuple):
 
     x: Floats
     payoffs: Floats
+    n_members: int
     entropy: float
+
+
+@fast_kernel
+def _solve(
+    factors: Floats,
+    rates: Floats,
+    shares: Floats,
+    diagonal: float,
+    time: float,
+    alpha: float,
+    start: Floats,
+    tolerance: float,
+    max_steps: int,
+    weights: Floats,
+    work: Floats,
+) -> tuple[int, float]:
+    """Leave x and the payoffs in the first rows of `work`; return the support's size and entropy."""
+    x = work[0]
+    for i in range(len(x)):
+        x[i] = start[i]
+    _set_terms(factors, rates, shares, diagonal, time, alpha, weights, work[3])
+    _climb(factors, weights, work, tolerance, max_steps)
+    n_members, entropy = 0, -np.log(_sum(shares))
+    for i in range(len(x)):
+        if x[i] > 0:
+            n_members += 1
+            entropy -= x[i] * np.log(x[i] / shares[i])
+    return n_members, entropy
 
 
 @fast_kernel
@@ -162,12 +188,3 @@ def _sum(values: Floats) -> float:
     for i in range(len(values)):
         total += values[i]
     return total
-
-
-@fast_kernel
-def _entropy(x: Floats, shares: Floats) -> float:
-    entropy = -np.log(_sum(shares))
-    for i in range(len(x)):
-        if x[i] > 0:
-            entropy -= x[i] * np.log(x[i] / shares[i])
-    return entropy

@@ -82,12 +82,13 @@ def segment_hierarchy(
     checkpoint("Finding dominant sets")
     division = divide(graph.means, lattice, solver_options(chosen, graph.sizes.sum()))
     nesting = nest(division, lattice.masses)
+    flat = chosen.regulariser == "none"
     unsplit = "Nothing was split: the image is uniform at this similarity_width, or too small."
     return Hierarchy(
         levels=Levels(prepared.labels, nesting.labels),
         parents=nesting.parents,
         times=nesting.times,
-        suggested_level=suggest_level(nesting.labels, lattice),
+        suggested_level=len(nesting.times) - 1 if flat else suggest_level(nesting.labels, lattice),
         entropy_curves=_curves(division.splits, nesting, lattice.masses),
         superpixels=prepared.labels,
         settings=chosen,

@@ -13,21 +13,25 @@ from ..superpixels.graph import SuperpixelGraph
 
 CHUNK_PIXELS = 2**20
 CHROMA_WEIGHT = 1.5
-TEXTURE_WEIGHT = 0.1
+TEXTURE_WEIGHT = 0.15
 # Roughness below this, in the features' unit range, counts as none.
 SMOOTH = 0.005
 N_AVERAGING_ROUNDS = 2
+# The part of a gradient that is the step at the border; the rest is the cells' contrast.
 STEP_SHARE = 0.3
 LEAST_WEIGHT = 1e-3
-SMS = 1.0
+# Gradients are relative to their mean, but no more than these, in the features' unit range:
+# where nearly every border is an edge, the average one is still strong.
+USUAL_CONTRAST = 0.12
+USUAL_STEP = 0.3
 
 
 def build_lattice(
     features: Features, labels: NDArray[np.int32], graph: SuperpixelGraph, edge_sensitivity: float
 ) -> Lattice:
     """Weigh each border by exp(−edge_sensitivity × gradient), with time in pixels squared."""
-    pairs = graph.pairs[np.lexsort(graph.pairs.T[::-1])].astype(np.intp)
-    borders = graph.borders[np.lexsort(graph.pairs.T[::-1])]
+    order = np.lexsort(graph.pairs.T[::-1])
+    pairs, borders = graph.pairs[order].astype(np.intp), graph.borders[order]
     if not len(pairs):
         return Lattice(graph.sizes, pairs, borders, borders, borders)
     gains = np.ones(len(features.values), np.float32)
@@ -36,7 +40,7 @@ def build_lattice(
     steps, roughness = _measure_pixels(features, labels, gains, pairs, len(graph.sizes))
     looks = np.column_stack([graph.means * gains, TEXTURE_WEIGHT * np.log(roughness + SMOOTH)])
     gradients = (1 - STEP_SHARE) * _contrasts(looks, pairs, borders)
-    gradients += STEP_SHARE * _relative(steps / borders)
+    gradients += STEP_SHARE * _relative(steps / borders, USUAL_STEP)
     weights = np.maximum(np.exp(-edge_sensitivity * gradients), LEAST_WEIGHT)
 
     # Area over distance, where a slanting or finely sampled border has more faces than area.
@@ -46,9 +50,9 @@ def build_lattice(
     return Lattice(graph.sizes, pairs, weights * borders / lengths, borders, gradients)
 
 
-def _relative(values: NDArray[np.float64]) -> NDArray[np.float64]:
+def _relative(values: NDArray[np.float64], most: float) -> NDArray[np.float64]:
     # The floor keeps rounding errors in a flat image from passing for edges.
-    return values / max(values.mean(), 1e-6)
+    return values / min(max(values.mean(), 1e-6), most)
 
 
 def _contrasts(
@@ -59,11 +63,11 @@ def _contrasts(
 
     def distances() -> NDArray[np.float64]:
         offsets = looks.take(pairs[:, 0], axis=0) - looks.take(pairs[:, 1], axis=0)
-        return _relative(np.sqrt(np.einsum("ij,ij->i", offsets, offsets)))
+        return _relative(np.sqrt(np.einsum("ij,ij->i", offsets, offsets)), USUAL_CONTRAST)
 
     places = pairs.ravel(), pairs[:, ::-1].ravel()
     for _ in range(N_AVERAGING_ROUNDS):
-        weights = (np.exp(-np.square(distances() / SMS)) * _relative(borders)).repeat(2)
+        weights = (np.exp(-np.square(distances())) * borders / borders.mean()).repeat(2)
         sums = sparse.coo_array((weights, places), shape=(n, n)) @ looks
         looks = (looks + sums) / (1 + np.bincount(places[0], weights, n))[:, np.newaxis]
     return distances()

@@ -1,7 +1,7 @@
 """What `segment_hierarchy` returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import NamedTuple, overload
 
@@ -20,7 +20,8 @@ class EntropyCurve(NamedTuple):
     """The course of one segment's first dominant set, up to the plateau at which it split.
 
     `times` fall, and the last may be 0. `entropies` are in nats, 0 for the whole segment.
-    The segment is `label` in the level before `level`, and `share` of the image.
+    `chosen_time` is the plateau's. The split first shows in `level`; what it divides is `share` of
+    the image, and lies in the segment `label` of the level before.
     """
 
     times: NDArray[np.float64]
@@ -67,7 +68,8 @@ class Hierarchy:
     parents : list of dict
         For each level, the label in the level before of each segment; 0 for those of level 0.
     times : float array
-        The diffusion time of each level, falling, in pixels squared.
+        For each level, the diffusion time for which its boundaries hold a walker, in pixels
+        squared. They fall, and the last may be 0.
     suggested_level : int
         The level whose boundaries best follow the image's edges.
     entropy_curves : tuple of EntropyCurve
@@ -89,7 +91,7 @@ class Hierarchy:
     settings: HierarchySettings
     image: Raster
     notes: tuple[str, ...]
-    _lattice: Lattice = field()
+    _lattice: Lattice
 
     @property
     def labels(self) -> Labels:
