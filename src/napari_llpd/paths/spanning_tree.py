@@ -6,8 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..execution import checkpoint, fast_kernel
+from .boruvka import connecting_pairs
+from .kd_tree import KDTree
 
 WORK_BETWEEN_CHECKPOINTS = 10**8
+# Prim's algorithm is the quicker up to this many points for each dimension, in float64.
+PRIM_POINTS_PER_AXIS = 800
 
 
 class Legs(NamedTuple):
@@ -24,8 +28,28 @@ def euclidean_legs(points: NDArray[Any], pairs: NDArray[np.int32]) -> Legs:
 
 
 def euclidean_tree(points: NDArray[Any]) -> Legs:
-    """The minimum spanning tree of the complete graph on float32 or float64 points."""
-    return euclidean_legs(points, _prim(points))
+    """The minimum spanning tree of the complete graph on float32 or float64 points.
+
+    Equal points are joined by legs of length zero. The time is near O(n log n) when the points
+    fill few dimensions, and O(n²) at worst.
+    """
+    if len(points) <= PRIM_POINTS_PER_AXIS * points.shape[1] * 8 // points.itemsize:
+        return euclidean_legs(points, _prim(points))
+    return euclidean_legs(points, connecting_pairs(points, np.empty((0, 2), np.int32)))
+
+
+def join_components(points: NDArray[Any], legs: Legs) -> Legs:
+    """The legs, followed by the shortest Euclidean ones that connect their components."""
+    added = euclidean_legs(points, connecting_pairs(points, legs.pairs))
+    return Legs(np.vstack([legs.pairs, added.pairs]), np.r_[legs.lengths, added.lengths])
+
+
+def neighbour_legs(points: NDArray[Any], n_neighbours: int) -> Legs:
+    """The legs from each point to its nearest ones, with the graph's components joined."""
+    squares, near = KDTree.build(points).nearest(points, min(n_neighbours + 1, len(points)))
+    sources = np.repeat(np.arange(len(points), dtype=np.int32), near.shape[1])
+    pairs = np.stack([sources, near.ravel()], axis=1)
+    return join_components(points, Legs(pairs, np.sqrt(squares.ravel())))
 
 
 def _prim(points: NDArray[Any]) -> NDArray[np.int32]:
