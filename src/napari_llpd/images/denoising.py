@@ -1,6 +1,5 @@
 """Removing impulses and grain from the images that have them, and only from those."""
 
-import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,9 +7,9 @@ import numpy as np
 from numpy import float32 as f32
 from numpy.typing import NDArray
 
-from ..execution import kernel, spread
+from ..execution import fast_kernel, kernel, spread
 from .features import Features
-from .planes import CHUNK_PIXELS, blur, padded_into_gaps
+from .planes import CHUNK_PIXELS, padded_into_gaps
 from .scaling import noise_level
 
 N_PATCHES, PATCH_SIDE = 96, 8
@@ -18,8 +17,12 @@ N_PATCHES, PATCH_SIDE = 96, 8
 IMPULSE_HEIGHT, IMPULSE_SHARE = 0.2, 0.008
 # Grain is what even the calmest patches have; texture leaves some patches calm.
 CALM_SHARE = 0.2
-TOLERATED_GRAIN = 0.025
-MOST_BLURS = 4
+# Grain above each of these gets one more level of averaging.
+GRAIN_FOR_LEVEL = (0.018, 0.03, 0.07)
+# Each level of averaging reaches twice as far, and leaves this share of the grain.
+GRAIN_LEFT = 0.3
+# A squared difference is an edge if it passes its mean under grain by this many spreads.
+EDGE_MARGIN = 25
 
 
 class Noise(NamedTuple):
@@ -63,26 +66,78 @@ def denoised(features: Features, noise: Noise, bin_size: int = 1) -> Features:
 
     Grain counts for less if blocks of `bin_size` pixels a side are going to be averaged anyway.
     """
-    n_blurs = [_n_blurs(grain / bin_size) for grain in noise.grain]
-    if not (noise.has_impulses or any(n_blurs)):
+    grain, values = np.array(noise.grain), features.values
+    if noise.has_impulses:
+        values = _without_impulses(padded_into_gaps(values, features.valid, 1))
+        values *= features.valid
+    overall = np.sqrt(np.mean(grain**2)) / bin_size
+    for level in range(np.searchsorted(GRAIN_FOR_LEVEL, overall)):
+        values = _averaged(values, features.valid, grain * GRAIN_LEFT**level, 2**level)
+    if values is features.values:
         return features
-    values = np.empty_like(features.values)
-    for channel, count in enumerate(n_blurs):
-        planes = padded_into_gaps(features.values[channel : channel + 1], features.valid, 3)
-        if noise.has_impulses:
-            planes = _without_impulses(planes)
-        for _ in range(count):
-            planes = blur(planes, np.ones(1, f32))
-        np.multiply(planes[0], features.valid, out=values[channel])
     left = noise_level(values, features.valid)
     return replace(features, values=values, feature_map=replace(features.feature_map, noise=left))
 
 
-def _n_blurs(grain: float) -> int:
-    # After n blurs, white noise has 1 / √(4πn) of its deviation.
-    if grain <= TOLERATED_GRAIN:
-        return 0
-    return min(MOST_BLURS, math.ceil((grain / TOLERATED_GRAIN) ** 2 / (4 * math.pi)))
+def _averaged(
+    values: NDArray[f32], valid: NDArray[np.bool_], grain: NDArray[np.float64], reach: int
+) -> NDArray[f32]:
+    """Average each pixel with those of the eight at `reach` that differ by little but grain."""
+    height, width = valid.shape[-2:]
+    rows, valid_rows = values.reshape(len(values), -1, width), valid.reshape(-1, width)
+    averaged = np.empty_like(rows)
+    variances = 2 * np.maximum(grain, grain.max() / 4) ** 2
+    scales = (1 / (variances * (len(values) + EDGE_MARGIN * len(values) ** 0.5))).astype(f32)
+
+    def average_rows(start: int, stop: int) -> None:
+        lines = np.empty((2, width), f32)
+        _average(rows, valid_rows, scales, height, reach, start, stop, lines, averaged)
+
+    spread(average_rows, len(valid_rows), CHUNK_PIXELS // width)
+    return averaged.reshape(values.shape)
+
+
+@fast_kernel
+def _average(
+    rows: NDArray[f32],
+    valid: NDArray[np.bool_],
+    scales: NDArray[f32],
+    height: int,
+    reach: int,
+    start: int,
+    stop: int,
+    lines: NDArray[f32],
+    averaged: NDArray[f32],
+) -> None:
+    n_channels, _, width = rows.shape
+    weights, totals = lines[0], lines[1]
+    for row in range(start, stop):
+        for x in range(width):
+            totals[x] = f32(1e-9)
+        for channel in range(n_channels):
+            for x in range(width):
+                averaged[channel, row, x] = 0
+        for tap in range(9):
+            down, right = (tap // 3 - 1) * reach, (tap % 3 - 1) * reach
+            if not 0 <= row % height + down < height:
+                continue
+            here, there = np.uintp(max(-right, 0)), np.uintp(max(right, 0))
+            count, other = np.uintp(max(width - abs(right), 0)), row + down
+            for x in range(count):
+                weights[x] = valid[row, here + x] & valid[other, there + x]
+            for channel in range(n_channels):
+                scale = scales[channel]
+                for x in range(count):
+                    gap = rows[channel, row, here + x] - rows[channel, other, there + x]
+                    weights[x] = max(weights[x] - scale * gap * gap, f32(0))
+            for x in range(count):
+                totals[here + x] += weights[x]
+            for channel in range(n_channels):
+                for x in range(count):
+                    averaged[channel, row, here + x] += weights[x] * rows[channel, other, there + x]
+        for channel in range(n_channels):
+            for x in range(width):
+                averaged[channel, row, x] /= totals[x]
 
 
 def _without_impulses(planes: NDArray[f32]) -> NDArray[f32]:
