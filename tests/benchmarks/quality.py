@@ -13,7 +13,7 @@ import numpy as np
 from tqdm import tqdm
 
 import napari_llpd as nl
-from tests.benchmarks import bsds, peers
+from tests.benchmarks import bsds, hierarchy_rows, peers
 from tests.benchmarks.bsds import THESIS_COUNTS, Row, Sample
 
 THESIS_PRESETS = ("L2I", "LLPDI", "L2E", "LLPDE", "L2E-sa", "LLPDE-sa", "L2E-sb", "LLPDE-sb")
@@ -29,6 +29,7 @@ ROWS = {
     **{name: Row(partial(_preset, name), THESIS_COUNTS, by_count=True) for name in THESIS_PRESETS},
     "regions": Row(partial(_preset, "regions"), REGIONS_COUNTS, by_count=True),
     "regions, automatic": Row(lambda image: lambda _: nl.segment(image).labels, [None]),
+    **hierarchy_rows.ROWS,
     **peers.ROWS,
 }
 
