@@ -2,7 +2,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from napari_llpd.dominant_sets.cuts import connected_parts, holding_time, strongest_cut
+from napari_llpd.dominant_sets.cuts import (
+    connected_parts,
+    holding_times,
+    lasting_parts,
+    strongest_cut,
+)
 from napari_llpd.dominant_sets.levels import nest, suggest_level
 from napari_llpd.dominant_sets.recursion import Division, Split
 from tests.dominant_sets.grids import grid
@@ -39,17 +44,26 @@ def test_holding_time_is_mass_over_geometric_mean_conductance():
     lattice = grid(2, 5)
     parts = np.tile([0, 0, 1, 1, 1], 2)
     lattice.conductances[np.ptp(parts[lattice.pairs], axis=1) > 0] = [0.01, 1]
-    assert holding_time(lattice, parts) == pytest.approx(4 / (2 * 0.1))
+    assert holding_times(lattice, parts) == pytest.approx([4 / (2 * 0.1), 0])
 
 
-def test_the_heaviest_child_keeps_the_label_even_through_two_splits_at_one_time():
+def test_a_part_that_leaks_much_sooner_than_the_best_waits():
+    lattice = grid(1, 6)
+    lattice.conductances[0] = 0.01
+    parts, time = lasting_parts(lattice, np.array([0, 1, 1, 1, 1, 2]))
+    assert_array_equal(parts, [0, 1, 1, 1, 1, 1])
+    assert time == pytest.approx(100)
+
+
+def test_the_heaviest_child_keeps_the_label():
     splits = [
         Split(np.arange(7), np.array([0, 0, 0, 1, 1, 1, 1]), 5.0, None),
-        Split(np.arange(3, 7), np.array([0, 0, 1, 1]), 5.0, None),
         Split(np.arange(3), np.array([0, 1, 1]), 0.0, None),
+        Split(np.arange(3, 7), np.array([0, 0, 0, 1]), 5.0, None),
     ]
     nesting = nest(Division(np.zeros(7, int), 9.0, splits), np.ones(7))
-    assert_array_equal(nesting.labels, [[1] * 7, [1, 1, 1, 2, 2, 3, 3], [4, 1, 1, 2, 2, 3, 3]])
-    assert nesting.parents == [{1: 0}, {1: 1, 2: 1, 3: 1}, {1: 1, 2: 2, 3: 3, 4: 1}]
-    assert_array_equal(nesting.times, [9, 5, 0])
-    assert suggest_level(nesting.labels, chain([1, 0, 5, 0, 4, 0])) == 1
+    expected = [[1] * 7, [2, 2, 2, 1, 1, 1, 1], [2, 2, 2, 1, 1, 1, 3], [4, 2, 2, 1, 1, 1, 3]]
+    assert_array_equal(nesting.labels, expected)
+    assert nesting.parents[2:] == [{1: 1, 2: 2, 3: 1}, {1: 1, 2: 2, 3: 3, 4: 2}]
+    assert_array_equal(nesting.times, [9, 5, 5, 0])
+    assert suggest_level(nesting.labels, chain([1, 0, 5, 0, 0, 4])) == 2

@@ -33,7 +33,7 @@ def assert_found(labels, truth=INSIDE, valid=None, share=0.99):
 
 def assert_nested(tree):
     assert len(tree.levels) == len(tree.parents) == len(tree.times)
-    assert np.all(np.diff(tree.times) < 0)
+    assert np.all(np.diff(tree.times) <= 0)
     for level, (coarse, fine) in enumerate(pairwise(tree.levels), 1):
         parents = tree.parents[level]
         assert fine.dtype == np.int32
@@ -214,6 +214,10 @@ def test_a_constant_image_has_one_level_and_says_why():
     assert "uniform" in tree.notes[0]
 
 
+def test_noise_alone_is_not_suggested_as_segments():
+    assert segment_hierarchy(np.random.default_rng(0).random((200, 200))).labels.max() == 1
+
+
 def test_flat_squares_are_found_alike_every_time():
     squares = ndimage.label((ROWS % 64 > 15) & (COLUMNS % 64 > 15))[0]
     first, *others = (segment_hierarchy(squares > 0) for _ in range(3))
@@ -254,7 +258,7 @@ def test_two_superpixels_can_be_told_apart():
 @pytest.mark.parametrize(
     "settings",
     [
-        {"similarity_width": 0.001},
+        {"similarity_width": 0.01},
         {"similarity_width": 100},
         {"edge_sensitivity": 0},
         {"edge_sensitivity": 20},

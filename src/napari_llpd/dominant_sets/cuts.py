@@ -19,6 +19,8 @@ BALANCE = 0.2
 GRADIENT_CAP = 4.0
 # A segment may be below the least mass as far as its boundary is stronger than this.
 STRIKING = 2.0
+# Parts come off together if their holding times are within this factor.
+LASTING = 0.25
 
 
 def strongest_cut(lattice: Lattice, payoffs: Floats, least_mass: float) -> NDArray[np.bool_]:
@@ -51,8 +53,21 @@ def connected_parts(
     return parts
 
 
-def holding_time(lattice: Lattice, parts: Indices) -> float:
-    """How long the parts' boundaries hold a walker: the longest for any part but the heaviest.
+def lasting_parts(lattice: Lattice, parts: Indices) -> tuple[Indices, float]:
+    """Keep the parts that hold a walker about as long as the best one, and give that time.
+
+    The others join a neighbour, to be split off later if at all.
+    """
+    times = holding_times(lattice, parts)
+    lasting = (times >= LASTING * times.max()) | (times == 0)
+    if not lasting.all():
+        weightless = lattice._replace(masses=lasting[parts].astype(float))
+        parts = connected_parts(weightless, parts, 1e-300)
+    return parts, float(times.max())
+
+
+def holding_times(lattice: Lattice, parts: Indices) -> Floats:
+    """How long each part's boundary holds a walker; 0 for the heaviest, which is what remains.
 
     That is a part's mass over its boundary's conductance. The conductance is averaged
     geometrically, so that one gap does not undo a strong boundary.
@@ -62,7 +77,7 @@ def holding_time(lattice: Lattice, parts: Indices) -> float:
     masses = np.bincount(parts, lattice.masses)
     masses[masses.argmax()] = 0
     lengths, logs = sums
-    return float((masses / lengths * np.exp(-logs / lengths)).max())
+    return masses / lengths * np.exp(-logs / lengths)
 
 
 @kernel

@@ -22,7 +22,13 @@ class Lattice(NamedTuple):
 
     def edges(self, chosen: NDArray[np.intp]) -> "Lattice":
         """The same cells with only the `chosen` pairs, in that order."""
-        return Lattice(self.masses, *(column[chosen] for column in self[1:]))
+        return Lattice(
+            self.masses,
+            self.pairs.take(chosen, axis=0),
+            self.conductances[chosen],
+            self.borders[chosen],
+            self.gradients[chosen],
+        )
 
     def part(self, inside: NDArray[np.bool_]) -> "Lattice":
         """The cells `inside`, renumbered, with the pairs among them in their present order."""

@@ -1,5 +1,6 @@
 """Lay splits out as nested levels, and suggest one of them."""
 
+from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
@@ -7,10 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .lattice import Lattice
-from .recursion import Division
+from .recursion import Division, Split
 
 # A border is worth drawing if its gradient is more than this many times the average.
 WORTHWHILE_GRADIENT = 2.5
+# A level is full once it has this many times the segments of the one before.
+GROWTH = 1.25
 
 
 class Nesting(NamedTuple):
@@ -26,7 +29,7 @@ class Nesting(NamedTuple):
 
 
 def nest(division: Division, masses: NDArray[np.float64]) -> Nesting:
-    """Make a level of each time at which something splits.
+    """Make a level of each time at which something splits, or several if much does.
 
     The heaviest child keeps its parent's label, and the others take the next unused ones.
     """
@@ -34,9 +37,7 @@ def nest(division: Division, masses: NDArray[np.float64]) -> Nesting:
     rows, times = [(division.islands + 1).astype(np.int32)], [division.first_time]
     parents = [dict.fromkeys(range(1, rows[0].max() + 1), 0)]
     origins = [(0, 0)] * len(splits)
-    # The sort is stable, so a split still follows its parent's at the same time.
-    order = sorted(range(len(splits)), key=lambda index: -splits[index].time)
-    for time, indices in groupby(order, key=lambda index: splits[index].time):
+    for indices in _batches(splits, len(parents[0])):
         before, groups = rows[-1], rows[-1].astype(np.intp)
         count = len(parents[-1])
         for index in indices:
@@ -47,8 +48,24 @@ def nest(division: Division, masses: NDArray[np.float64]) -> Nesting:
         labels, lineage = _inherit(before, groups, masses)
         rows.append(labels)
         parents.append(lineage)
-        times.append(time)
+        times.append(splits[indices[0]].time)
     return Nesting(np.array(rows), parents, np.array(times), origins)
+
+
+def _batches(splits: list[Split], count: int) -> Iterator[list[int]]:
+    """The indices of each level's splits, given the `count` of segments before any."""
+    # A cluster has more cells than its children, so at one time it still comes before them.
+    order = sorted(range(len(splits)), key=lambda i: (-splits[i].time, -len(splits[i].cells)))
+    for _, indices in groupby(order, key=lambda i: splits[i].time):
+        batch, enough = [], GROWTH * count
+        for index in indices:
+            batch.append(index)
+            count += splits[index].parts.max()
+            if count >= enough:
+                yield batch
+                batch, enough = [], GROWTH * count
+        if batch:
+            yield batch
 
 
 def _inherit(

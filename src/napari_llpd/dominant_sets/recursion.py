@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..execution import checkpoint
-from .cuts import connected_parts, holding_time, strongest_cut
+from .cuts import connected_parts, lasting_parts, strongest_cut
 from .heat_kernel import heat_kernel
 from .lattice import Lattice
 from .plateaus import plateaus
@@ -78,7 +78,8 @@ def divide(points: NDArray[np.float64], lattice: Lattice, options: Options) -> D
     """
     lattice = lattice.edges(lattice.gradients.argsort(kind="stable"))
     islands = connected_parts(lattice, np.zeros(len(points), bool), 0.0)
-    first_time, splits = 1.0, []
+    first_time = 1.0
+    splits: list[Split] = []
     for island in _divisible(lattice, islands, options):
         checkpoint()
         inside = islands == island
@@ -142,9 +143,11 @@ def _first_split(
         if not parts.any():
             continue
         time = ahead[step][0]
-        course = Course(*np.array(visited).T, chosen_time=time)
+        times, entropies = np.array(visited).T
+        course = Course(times, entropies, time)
         if options.cut == "edges" and time > 0:
-            time = options.cooling ** _power_above(holding_time(lattice, parts), options.cooling)
+            parts, time = lasting_parts(lattice, parts)
+            time = options.cooling ** _power_above(time, options.cooling)
         return Split(cluster.cells, parts, min(time, cluster.born), course), cluster.step + step
     return None
 

@@ -83,7 +83,7 @@ def _solve(
     weights: Floats,
     work: Floats,
 ) -> tuple[int, float]:
-    """Leave x and the payoffs in the first rows of `work`; return the support's size and entropy."""
+    """Leave x and the payoffs in `work`; return the size of the support, and the entropy."""
     x = work[0]
     for i in range(len(x)):
         x[i] = start[i]

@@ -123,7 +123,7 @@ def _prepare(
         return raster, settings, prepared
 
     loaded = raster.loaded()
-    n_inside = raster.n_pixels if loaded.mask is None else max(1, np.count_nonzero(loaded.mask))
+    n_inside = raster.n_pixels if loaded.mask is None else int(np.count_nonzero(loaded.mask)) or 1
 
     def size_for(count: float) -> int:
         return region_size_for(

@@ -20,7 +20,7 @@ N_AVERAGING_ROUNDS = 2
 # The part of a gradient that is the step at the border; the rest is the cells' contrast.
 STEP_SHARE = 0.3
 LEAST_WEIGHT = 1e-3
-# Gradients are relative to their mean, but no more than these, in the features' unit range:
+# Gradients are relative to their mean, but to no more than these plus the noise:
 # where nearly every border is an edge, the average one is still strong.
 USUAL_CONTRAST = 0.12
 USUAL_STEP = 0.3
@@ -39,8 +39,9 @@ def build_lattice(
         gains[1:] = CHROMA_WEIGHT
     steps, roughness = _measure_pixels(features, labels, gains, pairs, len(graph.sizes))
     looks = np.column_stack([graph.means * gains, TEXTURE_WEIGHT * np.log(roughness + SMOOTH)])
-    gradients = (1 - STEP_SHARE) * _contrasts(looks, pairs, borders)
-    gradients += STEP_SHARE * _relative(steps / borders, USUAL_STEP)
+    noise = features.feature_map.noise
+    gradients = (1 - STEP_SHARE) * _contrasts(looks, pairs, borders, USUAL_CONTRAST + noise)
+    gradients += STEP_SHARE * _relative(steps / borders, USUAL_STEP + 2 * noise)
     weights = np.maximum(np.exp(-edge_sensitivity * gradients), LEAST_WEIGHT)
 
     # Area over distance, where a slanting or finely sampled border has more faces than area.
@@ -56,14 +57,14 @@ def _relative(values: NDArray[np.float64], most: float) -> NDArray[np.float64]:
 
 
 def _contrasts(
-    looks: NDArray[np.float64], pairs: NDArray[np.intp], borders: NDArray[np.float64]
+    looks: NDArray[np.float64], pairs: NDArray[np.intp], borders: NDArray[np.float64], usual: float
 ) -> NDArray[np.float64]:
     """The distance across each pair, after each cell is averaged with neighbours like itself."""
     n = len(looks)
 
     def distances() -> NDArray[np.float64]:
         offsets = looks.take(pairs[:, 0], axis=0) - looks.take(pairs[:, 1], axis=0)
-        return _relative(np.sqrt(np.einsum("ij,ij->i", offsets, offsets)), USUAL_CONTRAST)
+        return _relative(np.sqrt(np.einsum("ij,ij->i", offsets, offsets)), usual)
 
     places = pairs.ravel(), pairs[:, ::-1].ravel()
     for _ in range(N_AVERAGING_ROUNDS):
@@ -80,7 +81,11 @@ def _measure_pixels(
     pairs: NDArray[np.intp],
     n_cells: int,
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The summed step across each of the sorted `pairs`, and the roughness inside each cell."""
+    """The summed step across each of the sorted `pairs`, and the roughness inside each cell.
+
+    Roughness never looks across a border. The slopes of `measure_appearance` do, which would
+    make a ring of cells around a sharp edge into a segment.
+    """
     values, flat = features.values.reshape(len(gains), -1), labels.ravel()
     starts = np.searchsorted(pairs[:, 0], np.arange(n_cells + 1))
     steps, inner = np.zeros(len(pairs)), np.zeros((n_cells + 1, 2))

@@ -69,7 +69,7 @@ class Hierarchy:
         For each level, the label in the level before of each segment; 0 for those of level 0.
     times : float array
         For each level, the diffusion time for which its boundaries hold a walker, in pixels
-        squared. They fall, and the last may be 0.
+        squared. They never rise, and the last may be 0.
     suggested_level : int
         The level whose boundaries best follow the image's edges.
     entropy_curves : tuple of EntropyCurve

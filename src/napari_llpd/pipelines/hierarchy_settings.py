@@ -27,7 +27,7 @@ class HierarchySettings(SuperpixelSettings):
         "Similarity width",
         "The difference at which two colours or spectra stop looking alike, where black to "
         "white is 1. Smaller tells fainter differences apart.",
-        low=0.001,
+        low=0.01,
         high=100,
     )
     edge_sensitivity: float = setting(
