@@ -12,3 +12,7 @@ from .pipelines.segment_settings import SegmentSettings as SegmentSettings
 from .pipelines.segmentation import Segmentation as Segmentation
 from .pipelines.slic import slic as slic
 from .superpixels.settings import SuperpixelSettings as SuperpixelSettings
+from .pipelines.cluster_distances import llpd_matrix as llpd_matrix
+from .pipelines.cluster_distances import llpd_neighbors as llpd_neighbors
+from .pipelines.cluster_estimator import LLPDClustering as LLPDClustering
+from .plugin.layers import add_layers as add_layers

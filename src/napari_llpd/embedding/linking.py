@@ -10,6 +10,7 @@ from ..execution import fast_kernel, spread
 from .pixels import Block
 
 CHUNK_PIXELS = 32_768
+NEAR_TOLL, FAR_TOLL = f32(0.5), f32(9)
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,39 +18,41 @@ class Linking:
     """Gives each pixel of a block the label of one superpixel, whatever the labels are.
 
     A pixel's features times `axes` are compared with the rows of `points`. Its own superpixel
-    costs the squared distance, the adjacent ones (`starts` and `members`, as from
-    `neighbour_lists`) `near_toll` more, and the `landmarks` its superpixel's `far_tolls` more.
+    costs the squared distance. An adjacent one (`starts` and `members`, as from `neighbour_lists`)
+    or one of the `landmarks` costs a toll more, in multiples of its own superpixel's `spreads`.
+    A pixel moves only if one of the eight around it agrees, so lines move and impulses stay.
     """
 
     axes: NDArray[f32]
     points: NDArray[f32]
+    spreads: NDArray[f32]
     starts: NDArray[np.intp]
     members: NDArray[np.int32]
     landmarks: NDArray[np.int32]
-    near_toll: float
-    far_tolls: NDArray[f32]
     segments: NDArray[np.int32]
 
     def __call__(self, block: Block) -> NDArray[np.int32]:
         values = block.features.values.reshape(len(self.axes), -1)
         owners = block.superpixels.ravel()
+        height, width = block.superpixels.shape[-2:]
         labels = np.empty(len(owners), np.int32)
-        around = self.segments[self.members]
-        is_inside = np.minimum.reduceat(around, self.starts[:-1]) == np.maximum.reduceat(
-            around, self.starts[:-1]
-        )
+        others = self.segments[self.members] != self.segments.repeat(np.diff(self.starts))
         # Among neighbours that share its label, only a landmark can change a pixel's.
-        tolerances = np.where(is_inside, self.far_tolls, f32(self.near_toll))
+        is_at_edge = np.logical_or.reduceat(others, self.starts[:-1])
+        tolerances = np.where(is_at_edge, NEAR_TOLL, FAR_TOLL) * self.spreads
 
-        def link(start: int, stop: int) -> None:
-            chunk = values[:, start:stop].T
+        def link_rows(start: int, stop: int) -> None:
+            first = max(start - 1, 0)
+            window = slice(first * width, (stop + 1) * width)
+            chunk = values[:, window].T
             pixels = chunk * self.axes if len(self.axes) == 1 else chunk @ self.axes
             _link(
-                pixels, owners[start:stop], self.points, self.starts, self.members, self.landmarks,
-                f32(self.near_toll), self.far_tolls, tolerances, self.segments, labels[start:stop],
+                pixels, owners[window], self.points, self.spreads, tolerances, self.starts,
+                self.members, self.landmarks, self.segments, height, width, first, start, stop,
+                labels[window],
             )  # fmt: skip
 
-        spread(link, len(owners), CHUNK_PIXELS)
+        spread(link_rows, len(owners) // width, max(CHUNK_PIXELS // width, 8))
         return labels.reshape(block.superpixels.shape)
 
 
@@ -58,39 +61,58 @@ def _link(
     pixels: NDArray[f32],
     owners: NDArray[np.int32],
     points: NDArray[f32],
+    spreads: NDArray[f32],
+    tolerances: NDArray[f32],
     starts: NDArray[np.intp],
     members: NDArray[np.int32],
     landmarks: NDArray[np.int32],
-    near_toll: f32,
-    far_tolls: NDArray[f32],
-    tolerances: NDArray[f32],
     segments: NDArray[np.int32],
+    height: int,
+    width: int,
+    first: int,
+    start: int,
+    stop: int,
     labels: NDArray[np.int32],
 ) -> None:
-    for pixel in range(len(owners)):
-        if owners[pixel] == 0:
-            labels[pixel] = 0
-            continue
-        own = best = np.uintp(owners[pixel] - 1)
-        least = _square(pixels, pixel, points, own)
-        if least > tolerances[own]:
+    """Label the rows from `start` to `stop`. The pixels' arrays begin at row `first`."""
+    for row in range(start, stop):
+        top, bottom = -1 if row % height else 0, 2 if (row + 1) % height else 1
+        for x in range(width):
+            pixel = np.uintp((row - first) * width + x)
+            if owners[pixel] == 0:
+                labels[pixel] = 0
+                continue
+            own = best = np.uintp(owners[pixel] - 1)
+            labels[pixel] = segments[own]
+            least = _square(pixels, pixel, points, own)
+            if least <= tolerances[own]:
+                continue
+            toll = NEAR_TOLL * spreads[own]
             for entry in range(starts[own] + 1, starts[own + np.uintp(1)]):
                 other = np.uintp(members[np.uintp(entry)])
-                cost = _square(pixels, pixel, points, other) + near_toll
+                cost = _square(pixels, pixel, points, other) + toll
                 best, least = other if cost < least else best, min(cost, least)
-            if least > far_tolls[own]:
-                for entry in range(len(landmarks)):
-                    other = np.uintp(landmarks[entry])
-                    cost = _square(pixels, pixel, points, other) + far_tolls[own]
-                    best, least = other if cost < least else best, min(cost, least)
-        labels[pixel] = segments[best]
+            toll = FAR_TOLL * spreads[own]
+            for entry in range(len(landmarks) if least > toll else 0):
+                other = np.uintp(landmarks[entry])
+                cost = _square(pixels, pixel, points, other) + toll
+                best, least = other if cost < least else best, min(cost, least)
+            if segments[best] == segments[own]:
+                continue
+            for down in range(top, bottom):
+                for right in range(-1 if x else 0, 2 if x + 1 < width else 1):
+                    witness = np.uintp(np.intp(pixel) + down * width + right)
+                    to_best = _square(pixels, witness, points, best)
+                    agrees = to_best < _square(pixels, witness, points, own)
+                    if agrees and witness != pixel and owners[witness] > 0:
+                        labels[pixel] = segments[best]
 
 
 @fast_kernel
-def _square(pixels: NDArray[f32], pixel: int, points: NDArray[f32], point: np.uintp) -> f32:
-    gap = pixels[np.uintp(pixel), 0] - points[point, 0]
+def _square(pixels: NDArray[f32], pixel: np.uintp, points: NDArray[f32], point: np.uintp) -> f32:
+    gap = pixels[pixel, 0] - points[point, 0]
     total = gap * gap
     for channel in range(1, points.shape[1]):
-        gap = pixels[np.uintp(pixel), channel] - points[point, channel]
+        gap = pixels[pixel, channel] - points[point, channel]
         total += gap * gap
     return total

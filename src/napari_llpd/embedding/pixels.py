@@ -64,6 +64,20 @@ def look_up(table: NDArray[Any], labels: NDArray[np.int32]) -> NDArray[Any]:
     return painted.reshape(*table.shape[:-1], *labels.shape)
 
 
+class SuperpixelPainter:
+    """Gives each pixel of a block its superpixel's entry along the last axis of `table`."""
+
+    def __init__(self, table: NDArray[Any]) -> None:
+        self.table = table
+
+    def __call__(self, block: Block) -> NDArray[Any]:
+        return self.paint(block.superpixels)
+
+    def paint(self, superpixels: NDArray[np.int32]) -> NDArray[Any]:
+        """The same without the block's features, which a tile would have to read."""
+        return look_up(self.table, superpixels)
+
+
 def over_pixels(
     block: Block, task: Callable[[Pixels], None], wanted: NDArray[np.bool_] | None = None
 ) -> None:

@@ -57,7 +57,8 @@ class WholeCanvas:
         if settings.smoothing == "before":
             self._unsmoothed = features
             features = replace(features, values=self.smoothed(features.values, features.valid))
-        prepared = divide(recipe.clean(features), settings, own)
+        clean = recipe.cleaner(features, settings)
+        prepared = divide(clean(features) if clean else features, settings, own)
         checkpoint("Measuring superpixels")
         self.feature_map = prepared.features.feature_map
         self.graph = prepared.graph

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..embedding.affinity import squared_distances
-from ..embedding.pixels import Block
+from ..embedding.pixels import Block, SuperpixelPainter
 from ..images.raster import checked_pixel
-from .model import Model, paint_superpixels
+from .model import Model
 from .segment_settings import SegmentSettings
 
 
@@ -44,12 +44,12 @@ def _degrees(model: Model, distance: str | None) -> NDArray[np.float32]:
 
 
 def _painted(model: Model, values: NDArray[Any]) -> Any:
-    return model.canvas.paint(partial(paint_superpixels, values.astype(np.float32)), np.float32)
+    return model.canvas.paint(SuperpixelPainter(values.astype(np.float32)), np.float32)
 
 
 def _steps(degrees: NDArray[np.float32], block: Block) -> NDArray[np.float32]:
     """The largest change of degree from each pixel to a neighbour."""
-    painted = paint_superpixels(degrees, block)
+    painted = SuperpixelPainter(degrees)(block)
     steps = np.zeros_like(painted)
     for axis in range(painted.ndim):
         values, valid, out = (a.swapaxes(0, axis) for a in (painted, block.features.valid, steps))

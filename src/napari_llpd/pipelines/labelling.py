@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..embedding.kmeans import kmeans, nearest_centres
-from ..embedding.pixels import Block, labels_at_pixels, look_up
+from ..embedding.pixels import Block, SuperpixelPainter, labels_at_pixels, look_up
 from ..execution import checkpoint
 from ..paths.dendrogram import Dendrogram
 from ..paths.spanning_tree import Legs
 from .canvas import WholeCanvas
-from .model import Model, paint_superpixels
+from .model import Model
 from .recipe import Painter
 
 KMEANS_SAMPLE = 8192
@@ -67,7 +67,7 @@ def painter_for(model: Model, segments: NDArray[np.int32]) -> Painter:
     if way == "refined" and model.recipe.refine:
         return model.recipe.refine(model, segments)
     if way in ("superpixel", "refined") or segments.max() == 1:
-        return partial(paint_superpixels, segments)
+        return SuperpixelPainter(segments)
     way_back = model.way_back(_indicators(segments), NEAREST_ONLY)
     corners = np.eye(segments.max(), dtype=np.float32)
     return partial(labels_at_pixels, way_back, corners, segments, _doubtful(model, segments))

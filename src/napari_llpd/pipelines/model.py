@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..embedding.affinity import Affinity, euclidean_affinity, llpd_affinity
 from ..embedding.extension import EuclideanExtension, LLPDExtension
 from ..embedding.interpolation import Interpolation
-from ..embedding.pixels import Block, Pixels, WayBack, look_up, values_at_pixels
+from ..embedding.pixels import Block, Pixels, SuperpixelPainter, WayBack, values_at_pixels
 from ..embedding.spectrum import Spectrum, solve
 from ..execution import checkpoint
 from ..images.raster import Raster, check_loadable
@@ -127,7 +127,7 @@ class Model:
     ) -> Callable[[Block], NDArray[np.float32]]:
         """The function that carries (superpixels, n) values to a block, as (n, *spatial)."""
         if self.settings.to_pixels in ("superpixel", "refined") or not values.size:
-            return partial(paint_superpixels, values.T.astype(np.float32))
+            return SuperpixelPainter(values.T.astype(np.float32))
         return partial(values_at_pixels, self.way_back(values, sharpness), values.shape[1])
 
     def way_back(self, values: NDArray[np.float64], sharpness: float = 1) -> WayBack:
@@ -155,11 +155,6 @@ class Model:
         if self.settings.distance == "euclidean" and self.settings.to_pixels == "extension":
             return -(-count // EUCLIDEAN_BATCH) * EUCLIDEAN_BATCH
         return count
-
-
-def paint_superpixels(table: NDArray[Any], block: Block) -> NDArray[Any]:
-    """Give each pixel its superpixel's entry along the last axis of `table`."""
-    return look_up(table, block.superpixels)
 
 
 def _extend(

@@ -9,6 +9,9 @@ from . import materials, regions, thesis
 from .recipe import Recipe
 from .segment_settings import SegmentSettings
 
+# With fewer, too many superpixel borders would be the straight edges of tiles.
+CELLS_ACROSS_A_TILE = 8
+
 RECIPES: dict[str, Recipe] = {
     "euclidean": thesis.RECIPE,
     "regions": regions.RECIPE,
@@ -32,5 +35,7 @@ def resolve(image: Any, mask: Any, keywords: Mapping[str, Any]) -> tuple[Raster,
     from_preset = {name: value for name, value in PRESETS[preset].items() if name not in keywords}
     settings = replace(given, preset=preset, **from_preset)
     region_size = settings.region_size or RECIPES[settings.legs].region_size(raster)
+    if settings.region_size is None and (tile_size := settings.tile_size_for(raster)):
+        region_size = min(region_size, max(tile_size // CELLS_ACROSS_A_TILE, 4))
     sigma = settings.smoothing_sigma or min(region_size / 4, 100)
     return raster, replace(settings, region_size=region_size, smoothing_sigma=sigma)

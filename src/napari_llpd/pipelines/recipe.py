@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from ..embedding.pixels import Block
 from ..images.features import Features
 from ..images.raster import Raster
 from ..paths.spanning_tree import Legs
+from ..superpixels.graph import Measurements
 from .prepare import Prepared
 from .segment_settings import SegmentSettings
 
@@ -20,13 +21,8 @@ if TYPE_CHECKING:
 # Gives a block's pixels their labels. It is sent to other processes, so it must pickle, and hold
 # only arrays the size of the superpixel graph.
 Painter = Callable[[Block], NDArray[np.int32]]
-
-
-class Measurements(NamedTuple):
-    """Sums over each superpixel's pixels, and over the faces of each border in `graph.pairs`."""
-
-    per_superpixel: NDArray[Any]
-    per_border: NDArray[Any]
+# Filters features before SLIC. It too must pickle.
+Cleaner = Callable[[Features], Features]
 
 
 def _no_measurements(prepared: Prepared, settings: SegmentSettings) -> Measurements:
@@ -34,22 +30,23 @@ def _no_measurements(prepared: Prepared, settings: SegmentSettings) -> Measureme
     return Measurements(np.empty((len(graph.sizes), 0)), np.empty((len(graph.pairs), 0)))
 
 
-def _unchanged(features: Features) -> Features:
-    return features
+def _no_cleaner(sample: Features, settings: SegmentSettings) -> None:
+    return None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
     """The steps in which kinds of legs differ, in the order in which they run.
 
-    `clean` and `measure` see one tile at a time. `legs` and `count` see only the graph.
+    `cleaner` is fitted on the image, or on a stack of patches from its tiles. What it returns, and
+    `measure`, see one tile at a time. `legs` and `count` see only the graph.
     `legs` must connect all superpixels. `refine` takes each superpixel's label, from 1 without
     gaps; without it, superpixels stay whole. `settings` are those of the preset of the same name.
     """
 
     settings: Mapping[str, Any]
     region_size: Callable[[Raster], int]
-    clean: Callable[[Features], Features] = _unchanged
+    cleaner: Callable[[Features, SegmentSettings], Cleaner | None] = _no_cleaner
     measure: Callable[[Prepared, SegmentSettings], Measurements] = _no_measurements
     legs: "Callable[[Model], Legs]"
     count: "Callable[[Model], int]"

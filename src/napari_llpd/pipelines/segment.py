@@ -9,14 +9,15 @@ from numpy.typing import ArrayLike
 
 from ..embedding.affinity import check_dense
 from ..images.cube import Cube
-from ..images.raster import ChannelAxis, Raster
-from ..superpixels.slic import cell_shape
+from ..images.raster import MAX_LOADED_BYTES, ChannelAxis, Raster
+from ..images.windows import cell_shape
 from .canvas import Canvas, WholeCanvas
 from .model import Model
 from .presets import PRESETS, RECIPES, resolve
 from .segment_settings import SegmentSettings
 from .segmentation import Segmentation, cut
 
+MAX_SUPERPIXELS = 2_000_000
 # The exact extension weighs a share of all superpixels for every pixel.
 MAX_EXTENSION_PAIRS = 10**11
 
@@ -40,7 +41,8 @@ def segment(
     ----------
     image : array or Cube
         Of any real dtype and range. It is never changed. Pixels that are NaN, infinite, masked,
-        transparent or at `no_data` get label 0.
+        transparent or at `no_data` get label 0. Dask and Zarr arrays and large memory-mapped
+        files are taken in tiles on the active Dask scheduler, and give lazy results.
     n_segments : int, optional
         By default it is chosen for the image.
     preset : str, optional
@@ -73,9 +75,15 @@ def segment(
     reading = {"channel_axis": channel_axis, "rgb": rgb, "spacing": spacing}
     raster, resolved = resolve(image, mask, {**named, **reading, **settings})
     if superpixels is None:
-        _check_quadratic_steps(raster, resolved)
+        _check_limits(raster, resolved)
+    resolved = replace(resolved, tile_size=_tile_size(raster, resolved, superpixels))
     recipe = RECIPES[resolved.legs]
-    canvas: Canvas = WholeCanvas(raster, resolved, recipe, superpixels)
+    if resolved.tile_size is None:
+        canvas: Canvas = WholeCanvas(raster, resolved, recipe, superpixels)
+    else:
+        from .tiles import TiledCanvas
+
+        canvas = TiledCanvas(raster, resolved, recipe)
     arrays = {"mask": mask, "superpixels": superpixels}
     given = tuple(name for name, array in arrays.items() if array is not None)
     result = cut(Model(canvas, resolved, recipe, given), resolved, None)
@@ -84,10 +92,29 @@ def segment(
     return replace(result, notes=_idle_notes(resolved) + result.notes)
 
 
-def _check_quadratic_steps(raster: Raster, settings: SegmentSettings) -> None:
+def _tile_size(raster: Raster, settings: SegmentSettings, superpixels: Any) -> int | None:
+    tile_size = settings.tile_size_for(raster)
+    if tile_size is None or (settings.smoothing == "none" and superpixels is None):
+        return tile_size
+    if settings.tile_size is not None or 4 * raster.data.size > MAX_LOADED_BYTES:
+        cause = "superpixels" if superpixels is not None else f"smoothing={settings.smoothing!r}"
+        raise ValueError(
+            f"{cause} needs the whole image in memory, but this one "
+            f"({4 * raster.data.size / 2**30:.1f} GiB as float32) is taken in tiles of {tile_size}. "
+            f"Leave that out, or use an image under {MAX_LOADED_BYTES // 2**30} GiB and no tile_size"
+        )
+    return None
+
+
+def _check_limits(raster: Raster, settings: SegmentSettings) -> None:
     assert settings.region_size is not None
     cell = cell_shape(raster.shape, raster.spacing, settings.region_size)
     n_superpixels = raster.n_pixels // math.prod(cell)
+    if n_superpixels > MAX_SUPERPIXELS:
+        raise ValueError(
+            f"region_size={settings.region_size} would give about {n_superpixels} superpixels, "
+            f"and the limit is {MAX_SUPERPIXELS}. Raise region_size"
+        )
     is_euclidean = settings.distance == "euclidean"
     if is_euclidean and settings.labelling == "kmeans":
         check_dense(n_superpixels)

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 from ..settings import setting
-from ..superpixels.settings import SuperpixelSettings
+from ..superpixels.settings import TiledSettings
 
 THESIS_PRESETS = ("LLPDI", "LLPDE", "LLPDE-sa", "LLPDE-sb", "L2I", "L2E", "L2E-sa", "L2E-sb")
 MAX_SEGMENTS = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
-class SegmentSettings(SuperpixelSettings):
+class SegmentSettings(TiledSettings):
     """Every value that decides a segmentation. A preset replaces some of these defaults."""
 
     n_segments: int | None = setting(

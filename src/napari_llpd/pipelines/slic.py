@@ -1,12 +1,13 @@
 """Superpixels as a job of their own."""
 
+from dataclasses import replace
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from ..images.cube import Cube
 from ..images.raster import ChannelAxis
-from ..superpixels.settings import SuperpixelSettings
+from ..superpixels.settings import TiledSettings
 from .prepare import prepare
 
 REGION_SIZE = 10
@@ -32,12 +33,13 @@ def slic(
     region_size : int
         The side of a superpixel, in pixels along the finest axis.
     **settings
-        Any field of `SuperpixelSettings`, such as `compactness`.
+        `compactness`, `tile_size`, and the settings for features, such as `colour_space`.
 
     Returns
     -------
     int32 array
         Of the image's spatial shape. Labels count from 1; pixels that are left out get 0.
+        It is a Dask array if the image was taken in tiles.
 
     Examples
     --------
@@ -47,5 +49,11 @@ def slic(
     """
     named = {"region_size": REGION_SIZE if region_size is None else region_size, "seed": seed}
     reading = {"channel_axis": channel_axis, "rgb": rgb, "spacing": spacing}
-    given = SuperpixelSettings.from_keywords({**named, **reading, **settings})
-    return prepare(*given.read(image, mask)).labels
+    given = TiledSettings.from_keywords({**named, **reading, **settings})
+    raster, resolved = given.read(image, mask)
+    tile_size = resolved.tile_size_for(raster)
+    if tile_size is None:
+        return prepare(raster, resolved).labels
+    from .tiles import Tiles
+
+    return Tiles(raster, replace(resolved, tile_size=tile_size)).superpixels

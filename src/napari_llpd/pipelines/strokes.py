@@ -1,17 +1,16 @@
 """Labelling a whole image from a few painted strokes."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..embedding.pixels import Block, look_up
+from ..embedding.pixels import Block, SuperpixelPainter, look_up
 from ..images.raster import nonzero_pixels
 from ..paths.seeds import spread_seeds
 from .labelling import Partition, painter_for
-from .model import Model, paint_superpixels
+from .model import Model
 from .prepare import checked_labels
 from .recipe import Painter
 
@@ -57,7 +56,7 @@ def follow_strokes(model: Model, strokes: Any) -> tuple[Partition, NDArray[np.in
     taken, numbered = np.unique(segments, return_inverse=True)
     numbered = numbered.astype(np.int32) + 1
     is_slow = model.settings.to_pixels == "extension"
-    painter = partial(paint_superpixels, numbered) if is_slow else painter_for(model, numbered)
+    painter = SuperpixelPainter(numbered) if is_slow else painter_for(model, numbered)
     assert model.settings.region_size is not None
     weights = POSITION_WEIGHT * np.array(model.raster.spacing) / model.settings.region_size
     honouring = _Honouring(painter, taken, marks, is_contested, weights)

@@ -1,6 +1,6 @@
 """What is kept of each superpixel: its size, centre and mean, and whom it touches."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,13 @@ class SuperpixelGraph(NamedTuple):
     means: NDArray[np.float64]
     pairs: NDArray[np.int32]
     borders: NDArray[np.float64]
+
+
+class Measurements(NamedTuple):
+    """Sums over each superpixel's pixels, and over the faces of each border in `graph.pairs`."""
+
+    per_superpixel: NDArray[Any]
+    per_border: NDArray[Any]
 
 
 def describe(labels: NDArray[np.int32], values: NDArray[np.float32]) -> SuperpixelGraph:

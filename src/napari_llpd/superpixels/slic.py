@@ -16,11 +16,12 @@ from numpy.typing import NDArray
 
 from ..execution import checkpoint, fast_kernel, kernel, spread
 from ..images.features import Features
+from ..images.windows import cell_shape
 from .connectivity import connect
 from .runs import row_positions
 
 # Centres move on a few rows of each cell, different ones in each round.
-N_ROUNDS = 5
+N_ROUNDS = 4
 ROWS_PER_AXIS = 3
 CHUNK_PIXELS = 80_000
 # With less compactness than this many noise levels, noise shatters the superpixels.
@@ -37,16 +38,6 @@ class _Grid(NamedTuple):
     row_positions: NDArray[np.intp]
     n_columns: int
     margin: int  # pixels before the first column of cells; negative if the grid overhangs
-
-
-def cell_shape(
-    shape: tuple[int, ...], spacing: tuple[float, ...], region_size: int
-) -> tuple[int, ...]:
-    """The pixels along each axis of a grid cell that is a cube in world space."""
-    return tuple(
-        min(length, max(1, round(region_size / step)))
-        for length, step in zip(shape, spacing, strict=True)
-    )
 
 
 def region_size_for(shape: tuple[int, ...], spacing: tuple[float, ...], n_superpixels: int) -> int:

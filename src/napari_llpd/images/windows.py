@@ -1,0 +1,173 @@
+"""Dividing an image into tiles, and reading one window of it in a Dask task."""
+
+import itertools
+import math
+import mmap
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .raster import Raster, Window
+
+# A tile is at most this large, so that a task takes well under a second and little memory.
+TILE_PIXELS = 2**21
+TILE_VALUES = 2**26
+# A memory-mapped image beyond either limit is worked on in tiles.
+WHOLE_PIXELS = 2**25
+WHOLE_VALUES = 2**28
+PATCH = 32
+SAMPLE_PIXELS = 2**19
+SAMPLE_VALUES = 2**23
+
+
+class Tile(NamedTuple):
+    """A `core` of the image, and the `padded` window that is read so that filters see beyond it."""
+
+    core: Window
+    padded: Window
+
+    @property
+    def origin(self) -> tuple[int, ...]:
+        return tuple(part.start for part in self.core)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(part.stop - part.start for part in self.core)
+
+    @property
+    def margins(self) -> list[tuple[int, int]]:
+        """The padding before and after the core, along each axis."""
+        windows = zip(self.core, self.padded, strict=True)
+        return [(core.start - padded.start, padded.stop - core.stop) for core, padded in windows]
+
+    @property
+    def inner(self) -> Window:
+        """The core within the padded window."""
+        return tuple(
+            slice(before, before + length)
+            for (before, _), length in zip(self.margins, self.shape, strict=True)
+        )
+
+
+def needs_tiles(raster: Raster) -> bool:
+    """Whether an image is lazy, or is mapped from a file and too large to work on whole."""
+    is_large = raster.n_pixels > WHOLE_PIXELS or raster.data.size > WHOLE_VALUES
+    return raster.is_lazy or (is_large and _mapped_file(raster.data) is not None)
+
+
+def automatic_tile_size(raster: Raster) -> int:
+    """The side, along the finest axis, of the largest tile that is within the limits."""
+    budget = min(TILE_PIXELS, TILE_VALUES // raster.n_channels)
+    size = max(raster.shape) * math.ceil(max(raster.spacing))
+    while math.prod(cell_shape(raster.shape, raster.spacing, size)) > budget:
+        size -= 1 + size // 64
+    return max(size, PATCH)
+
+
+def cell_shape(shape: tuple[int, ...], spacing: tuple[float, ...], size: int) -> tuple[int, ...]:
+    """The pixels along each axis of a cube in world space, `size` along the finest axis."""
+    return tuple(
+        min(length, max(1, round(size / step))) for length, step in zip(shape, spacing, strict=True)
+    )
+
+
+def tile_grid(raster: Raster, tile_size: int, region_size: int) -> NDArray[Any]:
+    """An array of `Tile`s that are of about equal size and hold whole grid cells."""
+    largest = cell_shape(raster.shape, raster.spacing, max(tile_size, region_size))
+    cell = cell_shape(raster.shape, raster.spacing, region_size)
+    axes = []
+    for length, most, step in zip(raster.shape, largest, cell, strict=True):
+        n_cells = round(length / step)
+        cuts = np.linspace(0, n_cells, min(math.ceil(length / most), n_cells) + 1).round() * step
+        cuts = cuts.astype(int) + (length - n_cells * step) // 2
+        halo = max(2, math.ceil(step / 2))
+        axes.append(
+            [
+                (slice(start, stop), slice(max(start - halo, 0), min(stop + halo, length)))
+                for start, stop in itertools.pairwise([0, *cuts[1:-1].tolist(), length])
+            ]
+        )
+    grid = np.empty([len(axis) for axis in axes], object)
+    for index, parts in zip(np.ndindex(grid.shape), itertools.product(*axes), strict=True):
+        grid[index] = Tile(*zip(*parts, strict=True))
+    return grid
+
+
+def delayed_window(raster: Raster, window: Window) -> Any:
+    """A Dask task that gives a window of `raster` as NumPy arrays."""
+    from dask import delayed
+
+    part = raster.crop(window)
+    data = _MappedView(part.data) if _mapped_file(part.data) is not None else part.data
+    described = replace(part, data=None, mask=None)
+    arguments = (
+        item if hasattr(item, "dask") else constant(item) for item in (described, data, part.mask)
+    )
+    return delayed(_with_arrays)(*arguments)
+
+
+def constant(value: Any) -> Any:
+    """Put a value into a Dask graph once, without searching or hashing it."""
+    from dask import delayed
+
+    return None if value is None else delayed([value], traverse=False, pure=False)[0]
+
+
+def sample_patches(
+    raster: Raster, share: float, seed: tuple[int, ...], side: tuple[int, int]
+) -> Raster:
+    """Random patches from the last two axes, stacked into one tall, narrow image."""
+    budget = share * min(SAMPLE_PIXELS, SAMPLE_VALUES // raster.n_channels)
+    count = math.ceil(budget / math.prod(side))
+    random = np.random.default_rng(seed)
+    inside = np.flatnonzero(raster.mask) if raster.mask is not None else []
+    flat = random.choice(inside if len(inside) else raster.n_pixels, count)
+    *leading, rows, columns = (at[:, None, None] for at in np.unravel_index(flat, raster.shape))
+    rows = np.clip(rows - side[0] // 2, 0, raster.shape[-2] - side[0]) + np.arange(side[0])[:, None]
+    columns = np.clip(columns - side[1] // 2, 0, raster.shape[-1] - side[1]) + np.arange(side[1])
+    index, shape = (*leading, rows, columns), (1,) * len(leading) + (-1, side[1])
+    return replace(
+        raster,
+        data=raster.data[:, *index].reshape(raster.n_channels, *shape),
+        mask=None if raster.mask is None else raster.mask[index].reshape(shape),
+    )
+
+
+def stack_samples(samples: list[Raster]) -> Raster:
+    """The tiles' samples as one image."""
+    first = samples[0]
+    join = np.ma.concatenate if np.ma.isMaskedArray(first.data) else np.concatenate
+    mask = None if first.mask is None else np.concatenate([part.mask for part in samples], axis=-2)
+    return replace(first, data=join([part.data for part in samples], axis=-2), mask=mask)
+
+
+def _with_arrays(raster: Raster, data: Any, mask: Any) -> Raster:
+    return replace(raster, data=data.array if isinstance(data, _MappedView) else data, mask=mask)
+
+
+def _mapped_file(array: Any) -> np.memmap | None:
+    """The memory map that an array is a view of, unless it may differ from its file."""
+    if np.ma.isMaskedArray(array):
+        return None
+    while isinstance(array, np.ndarray) and not isinstance(array.base, mmap.mmap):
+        array = array.base
+    return array if isinstance(array, np.memmap) and array.filename and array.mode != "c" else None
+
+
+@dataclass(frozen=True)
+class _MappedView:
+    """A view of a mapped file that reaches another process as a file name, not as its values."""
+
+    array: NDArray[Any]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        view, whole = self.array, _mapped_file(self.array)
+        assert whole is not None
+        offset = whole.offset + view.ctypes.data - whole.ctypes.data
+        return _reopened, (whole.filename, view.shape, view.dtype, offset, view.strides)
+
+
+def _reopened(filename: str, shape: Any, dtype: Any, offset: int, strides: Any) -> _MappedView:
+    return _MappedView(np.ndarray(shape, dtype, np.memmap(filename, mode="r"), offset, strides))

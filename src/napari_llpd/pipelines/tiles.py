@@ -1,0 +1,208 @@
+"""Images larger than memory: superpixels tile by tile, one graph, and lazy labels.
+
+The image is read twice: for a sample that fixes its scaling and band reduction, then for its
+superpixels, which are kept compressed. A lazy result reads a tile again only if it needs pixels.
+"""
+
+import math
+import zlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple, TypeVar
+
+import dask.array as da
+import numpy as np
+from dask import delayed
+from numpy.typing import DTypeLike, NDArray
+
+from ..embedding.pixels import Block, SuperpixelPainter
+from ..execution import checkpoint
+from ..images.features import FeatureMap, Features, extract_features
+from ..images.raster import Raster
+from ..images.windows import (
+    PATCH,
+    Tile,
+    constant,
+    delayed_window,
+    sample_patches,
+    stack_samples,
+    tile_grid,
+)
+from ..superpixels.runs import Runs, find_runs
+from ..superpixels.seams import TileGraph, join_tiles, with_ghosts, without_ghosts
+from ..superpixels.settings import TiledSettings
+from .prepare import Prepared, divide
+from .recipe import Cleaner, Measurements, Recipe
+from .scheduling import compute_tiles
+from .segment_settings import SegmentSettings
+
+T = TypeVar("T")
+
+
+class _Stored(NamedTuple):
+    """A tile's superpixels, run-length coded and deflated. `offset` starts their numbering."""
+
+    tile: Tile
+    packed: bytes
+    n_superpixels: int
+    offset: int = 0
+
+    @classmethod
+    def pack(cls, tile: Tile, labels: NDArray[np.int32]) -> "_Stored":
+        runs = find_runs(labels)
+        table = np.stack([np.diff(runs.bounds), np.diff(runs.labels, prepend=0)]).astype(np.int32)
+        return cls(tile, zlib.compress(table.tobytes(), 1), int(runs.labels.max()))
+
+    def unpack(self) -> NDArray[np.int32]:
+        lengths, steps = np.frombuffer(zlib.decompress(self.packed), np.int32).reshape(2, -1)
+        labels = steps.cumsum(dtype=np.int32)
+        runs = Runs(self.tile.shape, np.r_[0, lengths.cumsum()], labels)
+        return runs.paint(np.where(labels > 0, labels + self.offset, 0))
+
+
+@dataclass(frozen=True, eq=False)
+class _Steps:
+    """What every tile goes through."""
+
+    settings: TiledSettings
+    feature_map: FeatureMap
+    clean: Cleaner | None
+    measure: Callable[[Prepared], Measurements] | None
+
+    def features(self, padded: Raster) -> Features:
+        features = self.feature_map(padded)
+        return self.clean(features) if self.clean and features.valid.any() else features
+
+    def divide(self, padded: Raster, tile: Tile) -> tuple[_Stored, TileGraph | None]:
+        features = self.features(padded)
+        labels = divide(_core(features, tile), self.settings).labels
+        stored = _Stored.pack(tile, labels)
+        if self.measure is None or not stored.n_superpixels:
+            return stored, None
+        ghosted, ghost_faces = with_ghosts(labels, tile, features.valid)
+        prepared = Prepared(replace(features, valid=ghosted > 0), ghosted)
+        measured = self.measure(prepared)
+        return stored, without_ghosts(prepared.graph, measured, labels, tile, ghost_faces)
+
+    def block(self, padded: Raster, stored: _Stored) -> Block:
+        return Block(_core(self.features(padded), stored.tile), stored.unpack(), stored.tile.origin)
+
+
+class Tiles:
+    """An image's superpixels, found tile by tile. No superpixel crosses a tile's edge."""
+
+    def __init__(
+        self, raster: Raster, settings: TiledSettings, recipe: Recipe | None = None
+    ) -> None:
+        assert settings.tile_size is not None
+        assert settings.region_size is not None
+        self.raster = raster
+        self._grid = tile_grid(raster, settings.tile_size, settings.region_size)
+        tiles = list(self._grid.flat)
+        self._windows = []
+        for tile in tiles:
+            checkpoint()
+            self._windows.append(delayed_window(raster, tile.padded))
+        sample = extract_features(self._sample(settings.seed), settings)
+        self.feature_map = sample.feature_map
+        steps = _Steps(settings, self.feature_map, None, None)
+        if recipe is not None:
+            assert isinstance(settings, SegmentSettings)
+            measure = partial(recipe.measure, settings=settings)
+            steps = replace(steps, clean=recipe.cleaner(sample, settings), measure=measure)
+        self._steps = constant(steps)
+
+        tasks = [
+            delayed(_Steps.divide)(self._steps, window, constant(tile))
+            for window, tile in zip(self._windows, tiles, strict=True)
+        ]
+        stored, self._parts = zip(*compute_tiles(tasks, "Finding superpixels"), strict=True)
+        offsets = np.cumsum([0, *(item.n_superpixels for item in stored)]).tolist()
+        self._stored = [item._replace(offset=at) for item, at in zip(stored, offsets, strict=False)]
+
+    @cached_property
+    def superpixels(self) -> da.Array:
+        return self._assembled(self._labels, np.int32, None)
+
+    @cached_property
+    def _labels(self) -> list[Any]:
+        return [delayed(_Stored.unpack)(constant(stored)) for stored in self._stored]
+
+    def _assembled(self, tasks: list[Any], dtype: DTypeLike, n_values: int | None) -> da.Array:
+        leading = () if n_values is None else (n_values,)
+        blocks = np.empty(self._grid.shape, object)
+        for (place, tile), task in zip(np.ndenumerate(self._grid), tasks, strict=True):
+            blocks[place] = da.from_delayed(task, leading + tile.shape, dtype)
+        return da.block(blocks.tolist())
+
+    def _sample(self, seed: int) -> Raster:
+        if self._grid.size == 1:
+            return compute_tiles(self._windows, "Reading the image")[0]
+        shapes = [tile.shape for tile in self._grid.flat]
+        side = tuple(np.minimum(np.min(shapes, axis=0)[-2:], PATCH).tolist())
+        tasks = [
+            delayed(sample_patches)(
+                window, math.prod(shape) / self.raster.n_pixels, (seed, i), side
+            )
+            for i, (window, shape) in enumerate(zip(self._windows, shapes, strict=True))
+        ]
+        return stack_samples(compute_tiles(tasks, "Reading the image"))
+
+
+class TiledCanvas(Tiles):
+    """A `Canvas` whose images are Dask arrays."""
+
+    def __init__(self, raster: Raster, settings: SegmentSettings, recipe: Recipe) -> None:
+        super().__init__(raster, settings, recipe)
+        places = list(np.ndindex(self._grid.shape))
+        parts = {place: part for place, part in zip(places, self._parts, strict=True) if part}
+        offsets = {place: item.offset for place, item in zip(places, self._stored, strict=True)}
+        self.graph, self.measurements = join_tiles(parts, offsets)
+        del self._parts
+
+    def paint(
+        self,
+        function: Callable[[Block], NDArray[Any]],
+        dtype: DTypeLike,
+        n_values: int | None = None,
+    ) -> da.Array:
+        shared = constant(function)
+        if isinstance(function, SuperpixelPainter):
+            tasks = [delayed(SuperpixelPainter.paint)(shared, labels) for labels in self._labels]
+        else:
+            tasks = [delayed(_call)(shared, block) for block in self._blocks]
+        return self._assembled(tasks, dtype, n_values)
+
+    def gather(self, function: Callable[[Raster, Block], T]) -> list[T]:
+        shared = constant(function)
+        tasks = [
+            delayed(_call)(shared, delayed(Raster.crop)(window, constant(tile.inner)), block)
+            for window, tile, block in zip(
+                self._windows, self._grid.flat, self._blocks, strict=True
+            )
+        ]
+        return compute_tiles(tasks, "Measuring segments")
+
+    def blocks_at(self, positions: NDArray[np.intp]) -> Iterable[Block]:
+        for tile, block in zip(self._grid.flat, self._blocks, strict=True):
+            local = positions - tile.origin
+            if ((local >= 0) & (local < tile.shape)).all(axis=1).any():
+                checkpoint()
+                yield block.compute()
+
+    @cached_property
+    def _blocks(self) -> list[Any]:
+        return [
+            delayed(_Steps.block)(self._steps, window, constant(stored))
+            for window, stored in zip(self._windows, self._stored, strict=True)
+        ]
+
+
+def _core(features: Features, tile: Tile) -> Features:
+    values = np.ascontiguousarray(features.values[:, *tile.inner])
+    return replace(features, values=values, valid=np.ascontiguousarray(features.valid[tile.inner]))
+
+
+def _call(function: Callable[..., T], *arguments: Any) -> T:
+    return function(*arguments)

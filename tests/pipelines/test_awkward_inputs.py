@@ -1,0 +1,226 @@
+"""Inputs that break comparable tools, with the right result for each."""
+
+import numba
+import numpy as np
+import pytest
+
+import napari_llpd as nl
+from tests.references import accuracy, disc
+
+DISC, INSIDE = disc()
+EVERYWHERE = np.ones_like(INSIDE)
+JOBS = {
+    "slic": nl.slic,
+    "segment": lambda image, **keywords: nl.segment(image, **keywords).labels,
+    "regions": lambda image, **keywords: nl.segment(image, preset="regions", **keywords).labels,
+    "LLPDI": lambda image, **keywords: nl.segment(image, preset="LLPDI", **keywords).labels,
+    "hierarchy": lambda image, **keywords: nl.segment_hierarchy(image, **keywords).labels,
+}
+every_job = pytest.mark.parametrize("job", JOBS.values(), ids=JOBS)
+both_defaults = pytest.mark.parametrize("preset", ["materials", "regions"])
+
+
+def changed(where, value):
+    image = DISC.copy()
+    image[where] = value
+    return image
+
+
+def read_only(image):
+    image.flags.writeable = False
+    return image
+
+
+def salt_and_pepper():
+    draws = np.random.default_rng(1).random(DISC.shape)
+    return np.where(draws < 0.01, DISC.min(), np.where(draws > 0.99, DISC.max(), DISC))
+
+
+FORMS = {
+    "float64": DISC,
+    "uint8": (DISC * 150 + 50).astype(np.uint8),
+    "uint16": (DISC * 3000 + 1000).astype(np.uint16),
+    "int16": (DISC * 3000 - 1500).astype(np.int16),
+    "int64": (DISC * 3000).astype(np.int64) + 10**14,
+    "big-endian": DISC.astype(">f4"),
+    "float16": DISC.astype(np.float16),
+    "bool": DISC > 0.5,
+    "tiny": DISC * 1e-6,
+    "huge": DISC * 1e200,
+    "offset": DISC + 1000,
+    "Fortran": np.asfortranarray(DISC),
+    "read-only": read_only(DISC.copy()),
+    "list": DISC.tolist(),
+    "hot pixel": changed((5, 5), 1000),
+    "largest float": changed((5, 5), np.finfo(np.float32).max).astype(np.float32),
+    "salt and pepper": salt_and_pepper(),
+    "colour": np.dstack([DISC, 0.5 * DISC, 1 - DISC]),
+}
+
+
+@both_defaults
+@pytest.mark.parametrize("image", FORMS.values(), ids=FORMS)
+def test_the_disc_is_found_and_the_input_is_unchanged(image, preset):
+    before = np.array(image)
+    labels = nl.segment(image, 2, preset=preset).labels
+    assert labels.min() == 1
+    assert accuracy(labels, INSIDE) >= 0.99
+    np.testing.assert_array_equal(image, before)
+
+
+BORDER = np.pad(np.zeros((112, 112), bool), 8, constant_values=True)
+ONE, ROWS = np.zeros((2, 128, 128), bool)
+ONE[60, 70] = ROWS[50:54] = True
+GAPS = {
+    "one NaN": (changed(ONE, np.nan), {}, ONE),
+    "NaN border": (changed(BORDER, np.nan), {}, BORDER),
+    "infinity": (changed(ONE, -np.inf), {}, ONE),
+    "masked array": (np.ma.array(changed(ROWS, 1e6), mask=ROWS), {}, ROWS),
+    "no-data rows": (changed(ROWS, -9999), {"no_data": -9999}, ROWS),
+    "float32 no-data": (changed(ROWS, -3.4e38).astype("f4"), {"no_data": -3.4e38}, ROWS),
+    "mask": (changed(BORDER, 1e6), {"mask": ~BORDER}, BORDER),
+    "transparent": (np.dstack([DISC, DISC, DISC, ~BORDER]), {}, BORDER),
+}
+every_gap = pytest.mark.parametrize(("image", "keywords", "gap"), GAPS.values(), ids=GAPS)
+
+
+@every_gap
+@pytest.mark.parametrize(
+    ("smoothing", "kind"),
+    [
+        ("none", "gaussian"),
+        *((when, kind) for when in ("before", "after") for kind in ("gaussian", "anisotropic")),
+    ],
+)
+def test_the_disc_is_found_around_gaps(image, keywords, gap, smoothing, kind):
+    result = nl.segment(image, 2, smoothing=smoothing, smoothing_kind=kind, **keywords)
+    np.testing.assert_array_equal(result.labels == 0, gap)
+    assert accuracy(result.labels, INSIDE) >= 0.99
+    assert np.isfinite(result.embedding).all()
+    assert np.isfinite(result.mean_image).all()
+
+
+@every_job
+@every_gap
+def test_only_gaps_get_label_0(job, image, keywords, gap):
+    np.testing.assert_array_equal(job(image, **keywords) == 0, gap)
+
+
+@both_defaults
+def test_small_bright_spots_get_their_own_labels(preset):
+    rows, columns = np.indices((512, 512))
+    centres = [(50, 70), (120, 400), (260, 250), (333, 44), (420, 180), (471, 466)]
+    spots = np.any([np.hypot(rows - y, columns - x) <= 8 for y, x in centres], axis=0)
+    image = spots + np.random.default_rng(0).normal(0, 0.01, spots.shape)
+    labels = nl.segment(image, 2 if preset == "materials" else 7, preset=preset).labels
+    assert np.mean((labels != labels[0, 0]) == spots) > 0.9998
+
+
+def test_a_cube_loses_bands_before_pixels():
+    cube = DISC * np.linspace(1, 2, 20)[:, np.newaxis, np.newaxis]
+    cube[3], cube[4], cube[11] = 7, np.nan, -9999
+    cube[[0, 9, 19], [60, 5, 100], [70, 5, 3]] = -9999
+    result = nl.segment(cube, 2, channel_axis=0, no_data=-9999)
+    assert result.left_out_bands == (3, 4, 11)
+    assert "3–4, 11" in result.notes[0]
+    assert result.labels.min() == 1
+    assert accuracy(result.labels, INSIDE) >= 0.99
+    assert result.table()["mean 0"].min() == pytest.approx(0, abs=0.01)
+
+
+@pytest.mark.parametrize("preset", ["materials", "regions", "LLPDI", "LLPDE", "L2I"])
+@pytest.mark.parametrize(("image", "count"), [(np.full((60, 60), 3), 1), (INSIDE, 2)])
+def test_flat_images_give_the_segments_that_exist(image, count, preset):
+    with pytest.warns(UserWarning, match=f"5 segments were asked for, but only {count}"):
+        result = nl.segment(image, 5, preset=preset)
+    assert result.n_segments == result.labels.max() == count
+    assert "told apart" in result.notes[-1]
+
+
+@pytest.mark.parametrize("preset", ["materials", "regions", "LLPDI", "LLPDE", "L2I"])
+def test_ties_repeat_on_any_number_of_threads(monkeypatch, preset):
+    square = np.pad(np.ones((100, 100)), 50)
+    results = []
+    for n_threads in (1, 2, 1, 2, 2):
+        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", n_threads)
+        results.append(nl.segment(np.tile(square, (2, 2)), 2, preset=preset).recut(5))
+    for result in results[1:]:
+        np.testing.assert_array_equal(result.labels, results[0].labels)
+        np.testing.assert_array_equal(result.embedding, results[0].embedding)
+
+
+@pytest.mark.parametrize("preset", ["LLPDI", "LLPDE", "L2I"])
+@pytest.mark.parametrize("bandwidth", [1e-9, 0.01, 1e9])
+def test_any_count_at_any_bandwidth(preset, bandwidth):
+    first = nl.segment(DISC, 1, preset=preset, bandwidth=bandwidth, region_size=7)
+    for count in (1, 2, 3, 17, 50):
+        result = first.recut(count)
+        assert np.unique(result.labels).tolist() == result.label_values.tolist()
+        assert 1 <= result.n_segments <= count
+        assert np.isfinite(result.embedding).all()
+
+
+@every_job
+@pytest.mark.parametrize("shape", [(1, 1), (1, 500), (500, 1), (7, 9), (3, 4000), (2, 2, 3)])
+def test_odd_shapes(job, shape):
+    labels = job(np.random.default_rng(0).random(shape))
+    assert (labels.shape, labels.dtype, labels.min()) == (shape[:2], np.int32, 1)
+
+
+@every_job
+def test_a_mask_of_one_pixel(job):
+    np.testing.assert_array_equal(job(DISC, mask=ONE), ONE)
+
+
+@pytest.mark.parametrize("preset", nl.PRESETS)
+def test_five_islands_in_three_segments(preset):
+    mask = np.zeros((128, 128), bool)
+    for row, column in [(2, 2), (2, 100), (50, 60), (100, 2), (105, 105)]:
+        mask[row : row + 20, column : column + 20] = True
+    labels = nl.segment(DISC, 3, preset=preset, mask=mask).labels
+    np.testing.assert_array_equal(labels > 0, mask)
+    assert labels.max() == 3
+
+
+@every_job
+def test_only_the_ratio_of_spacings_matters(job):
+    results = [job(DISC, spacing=(3 * unit, unit)) for unit in (1, 0.1, 1e-6, 100)]
+    assert all(np.array_equal(labels, results[0]) for labels in results)
+
+
+def test_own_superpixels_are_used_as_they_are():
+    own = (np.indices((128, 128)) // 16 * [[[1000]], [[7]]]).sum(axis=0) * 2 + INSIDE
+    result = nl.segment(DISC, 2, superpixels=own)
+    np.testing.assert_array_equal(result.labels == 0, own == 0)
+    np.testing.assert_array_equal(np.unique(own)[result.superpixels], own)
+    assert accuracy(result.labels, INSIDE) == 1
+
+
+@every_job
+@pytest.mark.parametrize(
+    ("image", "keywords", "message"),
+    [
+        (np.zeros((0, 5)), {}, r"image.*\(0, 5\)"),
+        (np.zeros(9), {}, r"image.*two axes.*\(9,\)"),
+        (DISC * 1j, {}, "image.*real numbers.*complex"),
+        (np.full((4, 4), "a"), {}, "image.*real numbers"),
+        (None, {}, "image.*NoneType"),
+        (DISC * np.nan, {}, "image has no valid pixel"),
+        (DISC, {"mask": ~EVERYWHERE}, "no valid pixel.*mask"),
+        (DISC, {"mask": EVERYWHERE[1:]}, r"mask.*\(128, 128\).*\(127, 128\)"),
+        (np.zeros((10, 32, 32)), {}, "channel_axis=None.*channel_axis=0"),
+        (DISC, {"channel_axis": 2}, "channel_axis.*-2 to 1.*2"),
+        (DISC, {"rgb": True}, "rgb=True needs 3 or 4"),
+        (DISC, {"spacing": (1, 0)}, r"spacing.*positive.*\(1, 0\)"),
+        (DISC, {"region_size": 0}, "region_size.*from 1.*got 0"),
+        (DISC, {"region_size": 2.5}, "region_size.*whole number.*2.5"),
+        (DISC, {"compactness": np.nan}, "compactness.*nan"),
+        (DISC, {"compactnes": 3}, "compactnes=3.*Did you mean 'compactness'"),
+        (DISC, {"reduction": "ica"}, "reduction.*'pca'.*'ica'"),
+        (DISC, {"band_range": (0, 5)}, r"band_range.*\(0, 1\).*\(0, 5\)"),
+        (DISC, {"seed": -1}, "seed.*-1"),
+    ],
+)
+def test_bad_input_is_named(job, image, keywords, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        job(image, **keywords)
