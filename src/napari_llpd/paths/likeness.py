@@ -55,8 +55,9 @@ def likeness_legs(graph: SuperpixelGraph, points: NDArray[np.float64], seed: int
     """A spanning tree of superpixels whose features are the rows of `points`. O(b log b).
 
     A leg's length is the square root of its merge's cost, raised to that of the merges under it.
+    Sizes count as shares of the image, so lengths are in the units of `points`.
     """
-    groups = _single_superpixels(graph, points)
+    groups, unit = _single_superpixels(graph, points)
     random = np.random.default_rng(seed)
     found = []
     while len(groups.sizes) > N_GROUPS:
@@ -64,10 +65,11 @@ def likeness_legs(graph: SuperpixelGraph, points: NDArray[np.float64], seed: int
         found.append(_merge_many(groups, random.normal(size=points.shape[1]).astype(f32)))
     found.append(_merge_rest(groups))
     pairs, costs = (np.concatenate(part) for part in zip(*found, strict=True))
-    return Legs(pairs, np.sqrt(costs))
+    return Legs(pairs, np.sqrt(costs * unit / len(points)))
 
 
-def _single_superpixels(graph: SuperpixelGraph, points: NDArray[np.float64]) -> _Groups:
+def _single_superpixels(graph: SuperpixelGraph, points: NDArray[np.float64]
+) -> tuple[_Groups, float]:
     count = len(points)
     steps = np.square(points[graph.pairs[:, 0]] - points[graph.pairs[:, 1]]).sum(axis=1)
     rank = int(STEP_QUANTILE * len(steps))
@@ -76,7 +78,7 @@ def _single_superpixels(graph: SuperpixelGraph, points: NDArray[np.float64]) -> 
     unit = max(unit, 1e-6 * np.square(np.ptp(points, axis=0)).sum(), TINY)
     steps /= unit
     contact = graph.borders / (1 + steps) ** FADING
-    return _Groups(
+    groups = _Groups(
         sizes=graph.sizes / graph.sizes.mean(),
         means=np.ascontiguousarray((points - points.mean(axis=0)) / unit**0.5, f32),
         contacts=np.bincount(graph.pairs.ravel(), contact.repeat(2), count) + TINY,
@@ -85,6 +87,7 @@ def _single_superpixels(graph: SuperpixelGraph, points: NDArray[np.float64]) -> 
         pairs=graph.pairs.copy(),
         borders=np.stack([contact, contact * steps], axis=1).astype(f32),
     )
+    return groups, unit
 
 
 def _merge_many(groups: _Groups, direction: NDArray[f32]) -> Legs:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy import float32 as f32
@@ -14,7 +14,7 @@ from ..images.features import Features
 from ..images.raster import Raster
 from ..paths.likeness import likeness_legs
 from ..paths.spanning_tree import Legs
-from ..superpixels.scatter import fit_metric, sample_pixels
+from ..superpixels.scatter import Metric, fit_metric, sample_pixels, spreads
 from ..superpixels.slic import region_size_for
 from .prepare import Prepared
 from .recipe import Cleaner, Measurements, Painter, Recipe
@@ -30,8 +30,6 @@ SMALLEST_SIZE, FEWEST_SUPERPIXELS = 4, 100
 # Spectra darker than this share of the mean one are not brightened further.
 DARKNESS = 0.05
 N_LANDMARKS = 32
-# What a pixel pays, in noise variances, to join an adjacent superpixel and a distant one.
-NEAR_TOLL, FAR_TOLL = 0.5, 9.0
 MOST_AUTOMATIC = 20
 
 
@@ -76,9 +74,21 @@ def _measure(prepared: Prepared, settings: SegmentSettings) -> Measurements:
     return Measurements(samples, np.empty((len(graph.pairs), 0)))
 
 
-def _legs(model: "Model") -> Legs:
+class Space(NamedTuple):
+    """The superpixels in the fitted metric, and what the way back needs of them."""
+
+    metric: Metric
+    points: NDArray[np.float64]
+
+
+def _space(model: "Model") -> Space:
     metric = fit_metric(model.graph, model.measurements.per_superpixel)
-    return likeness_legs(model.graph, model.graph.means @ metric.axes, model.settings.seed)
+    return Space(metric, model.graph.means.dot(metric.axes))
+
+
+def _legs(model: "Model") -> Legs:
+    metric, points = _space(model)
+    return likeness_legs(model.graph, points / metric.noise**0.5, model.settings.seed)
 
 
 def _count(model: "Model") -> int:
@@ -96,15 +106,13 @@ def _landmarks(model: "Model", points: NDArray[np.float64]) -> NDArray[np.int32]
 
 
 def _refine(model: "Model", segments: NDArray[np.int32]) -> Painter:
-    metric = fit_metric(model.graph, model.measurements.per_superpixel)
-    points = model.graph.means @ metric.axes
+    metric, points = _space(model)
     return Linking(
         metric.axes.astype(f32),
         points.astype(f32),
+        spreads(model.graph, model.measurements.per_superpixel, metric),
         *model.neighbours,
         _landmarks(model, points),
-        NEAR_TOLL * metric.noise,
-        np.full(len(points), FAR_TOLL * metric.noise, f32),
         segments,
     )
 

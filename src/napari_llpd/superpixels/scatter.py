@@ -61,7 +61,26 @@ def fit_metric(graph: SuperpixelGraph, samples: NDArray[f32]) -> Metric:
     centred = graph.means - np.average(graph.means, axis=0, weights=graph.sizes)
     variances, directions = np.linalg.eigh(axes.T @ _scatter(centred, graph.sizes) @ axes)
     axes = axes @ directions * (variances / (variances + FAINT_VARIANCE))
-    return Metric(axes, float(np.trace(axes.T @ scatter @ axes)))
+    return Metric(axes, float(np.trace(axes.T @ scatter @ axes)) + 1e-30)
+
+
+def spreads(graph: SuperpixelGraph, samples: NDArray[f32], metric: Metric) -> NDArray[f32]:
+    """How far a typical pixel strays in and around each superpixel, as a squared distance.
+
+    A thin line through a superpixel does not count, but texture does.
+    """
+    count, n_features = graph.means.shape
+    slots = samples.reshape(count, N_SAMPLES, 1 + n_features)
+    residuals = (slots[..., 1:] - graph.means[:, np.newaxis].astype(f32)).reshape(-1, n_features)
+    residuals = residuals.dot(metric.axes.astype(f32))
+    squares = np.einsum("ij,ij->i", residuals, residuals).reshape(count, N_SAMPLES)
+    is_filled = slots[..., 0] == 1
+    squares = np.sort(np.where(is_filled, squares, np.inf), axis=1)
+    medians = squares[np.arange(count), np.count_nonzero(is_filled, axis=1) // 2]
+    logs = np.log(np.where(medians < np.inf, medians, 0) + metric.noise)
+    ends = graph.pairs.ravel()
+    logs += np.bincount(ends, logs[graph.pairs[:, ::-1].ravel()], count)
+    return np.exp(logs / (1 + np.bincount(ends, minlength=count))).astype(f32)
 
 
 def _typicality(rows: NDArray[np.float64], reach: float) -> NDArray[np.float64]:
