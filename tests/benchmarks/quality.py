@@ -13,11 +13,13 @@ import numpy as np
 from tqdm import tqdm
 
 import napari_llpd as nl
+from napari_llpd.pipelines.regions import count_above
 from tests.benchmarks import bsds, hierarchy_rows, peers
 from tests.benchmarks.bsds import THESIS_COUNTS, Row, Sample
 
 THESIS_PRESETS = ("L2I", "LLPDI", "L2E", "LLPDE", "L2E-sa", "LLPDE-sa", "L2E-sb", "LLPDE-sb")
 REGIONS_COUNTS = (2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 35)
+REGIONS_HEIGHTS = (0.24, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.66, 0.72, 0.79, 0.86)
 
 
 def _preset(name: str, image: np.ndarray) -> Callable[[int], np.ndarray]:
@@ -25,9 +27,15 @@ def _preset(name: str, image: np.ndarray) -> Callable[[int], np.ndarray]:
     return lambda count: result.recut(count).labels
 
 
+def _regions_by_height(image: np.ndarray) -> Callable[[float], np.ndarray]:
+    result = nl.segment(image, preset="regions")
+    return lambda height: result.recut(count_above(result.model, height)).labels
+
+
 ROWS = {
     **{name: Row(partial(_preset, name), THESIS_COUNTS, by_count=True) for name in THESIS_PRESETS},
-    "regions": Row(partial(_preset, "regions"), REGIONS_COUNTS, by_count=True),
+    "regions": Row(_regions_by_height, REGIONS_HEIGHTS),
+    "regions, by count": Row(partial(_preset, "regions"), REGIONS_COUNTS, by_count=True),
     "regions, automatic": Row(lambda image: lambda _: nl.segment(image).labels, [None]),
     **hierarchy_rows.ROWS,
     **peers.ROWS,

@@ -1,7 +1,7 @@
 """The evidence that a border between two regions is the outline of something.
 
-Regions and borders are rows of sums, as `merge_regions` wants them. Sizes are shares of the image,
-so that the cues are the same at any resolution.
+Regions and borders are rows of sums, as `merge_regions` wants them. Sizes and lengths are shares
+of the image's, so that the cues are the same at any resolution. docs/regions.md explains each cue.
 """
 
 import numpy as np
@@ -13,80 +13,96 @@ from ..superpixels.appearance import Appearance
 from ..superpixels.graph import SuperpixelGraph
 from ..superpixels.palette import N_COLOURS, colour_shares
 
-# The columns of a region. Its two histograms have N_COLOURS bins each.
-SIZE, LIGHTNESS, SLOPE, COLOURS = range(4)
+# The columns of a region. Its two histograms have the same number of bins.
+SIZE, LIGHTNESS, COLOURS = range(3)
 TEXTONS = COLOURS + N_COLOURS
 # The columns of a border. All but the first are a local measurement times the length.
-LENGTH, STEP, EDGE, RELATIVE_EDGE, NEAR_TEXTURE, WIDE_TEXTURE, WIDE_COLOUR, DIFFERS = range(8)
+LENGTH, STEP, EDGE, NEAR_TEXTURE, WIDE_TEXTURE, WIDE_COLOUR, DIFFERS = range(7)
 
-# Each cue, and the floor that is added to it before the logarithm is taken.
-FLOORS = {
-    "smaller size": 0.0,
-    "joint size": 0.0,
-    "length": 0.0,
-    "share of perimeter": 0.0,
-    "colour overlap": 0.3,
-    "colour distance": 0.03,
-    "texture distance": 0.02,
-    "lightness difference": 0.02,
-    "busier side": 0.002,
-    "step": 0.002,
-    "edge": 0.002,
-    "relative edge": 0.1,
-    "near texture": 0.02,
-    "wide texture": 0.005,
-    "wide colour": 0.005,
+# Each cue's floor and weight: the log-odds of an outline are BIAS + Σ weight · log(cue + floor).
+# tests/benchmarks/fit_regions.py fits all the weights but the last.
+CUES = {
+    "colour distance": (0.03, 0.39),
+    "texture distance": (0.02, 0.40),
+    "colour overlap": (0.3, -0.88),
+    "lightness difference": (0.02, -0.32),
+    "smaller size": (0.0, 0.69),
+    "joint size": (0.0, 0.21),
+    "length": (0.0, -0.58),
+    "share of perimeter": (0.0, 0.18),
+    "step": (0.002, 0.59),
+    "edge": (0.1, 1.35),
+    "near texture": (0.02, 0.41),
+    "wide texture": (0.005, 0.15),
+    "wide colour": (0.005, 0.82),
+    "bulk": (0.0, 1.00),
 }
-_FLOORS = np.array(list(FLOORS.values()), f32)[:, np.newaxis]
+BIAS = 5.69
+FLOORS, WEIGHTS = np.array(list(CUES.values()), f32).T.copy()
+# A region's bulk is under 1 if it is a speck, with less than this share of the image, or a
+# sliver, narrower than this share of the image's side.
+SPECK, SLIVER = 0.002, 0.015
+# An edge is measured against the slopes beside it, plus this.
 FLAT_SLOPE = 0.003
 # Means that are closer than this differ only by rounding.
 SAME_COLOUR = 1e-6
+# Log-odds so low that the chance rounds to 0.
+NEVER = -100
 
 
 def starting_sums(
     graph: SuperpixelGraph, appearance: Appearance, gains: NDArray[f32]
 ) -> tuple[NDArray[f32], NDArray[f32]]:
     """A row for each superpixel and a row for each of the graph's pairs."""
-    textures, contours = appearance
-    counts = textures[:, :-1].sum(axis=1)
-    regions = np.empty((len(counts), TEXTONS + N_COLOURS), f32)
+    textons, slopes = appearance.textures[:, :-1], appearance.textures[:, -1]
+    # Each measured pixel has a fine and a coarse texton.
+    n_pixels = np.maximum(textons.sum(axis=1) / 2, 1)
+    regions = np.empty((len(textons), TEXTONS + N_COLOURS), f32)
     regions[:, SIZE] = 1
     regions[:, LIGHTNESS] = graph.means[:, 0]
-    regions[:, SLOPE] = slopes = 2 * textures[:, -1] / np.maximum(counts, 1)
     regions[:, COLOURS:TEXTONS] = colour_shares(graph.means * gains)
-    regions[:, TEXTONS:] = textures[:, :-1] / np.maximum(counts, 1)[:, np.newaxis]
+    regions[:, TEXTONS:] = textons / (2 * n_pixels[:, np.newaxis])
     regions *= (graph.sizes / graph.sizes.sum()).astype(f32)[:, np.newaxis]
 
     first, second = graph.pairs.T
-    gaps = np.abs(graph.means.T[:, first] - graph.means.T[:, second]).max(axis=0)
-    # Binning can miss a short border. The gap between the means then stands in for its faces.
-    faces, steps, edges = contours.T
-    is_missed = faces == 0
-    faces = faces + is_missed
+    means = graph.means.T
+    gaps = np.abs(means.take(first, axis=1) - means.take(second, axis=1)).max(axis=0)
+    # Binning can miss a short border. The gap between the means then stands in for one face.
+    faces, steps, edges = appearance.contours.T
+    missed_gaps, faces = gaps * (faces == 0), np.maximum(faces, 1)
+    slopes = slopes / n_pixels
     local = np.empty((DIFFERS + 1, len(faces)), f32)
     local[LENGTH] = 1
-    local[STEP] = (steps + is_missed * gaps / 2) / faces
-    local[EDGE] = (edges + is_missed * gaps / 4) / faces
-    local[RELATIVE_EDGE] = local[EDGE] / ((slopes[first] + slopes[second]) / 2 + FLAT_SLOPE)
+    local[STEP] = (steps + missed_gaps / 2) / faces
+    local[EDGE] = (edges + missed_gaps / 4) / faces
+    local[EDGE] /= (slopes.take(first) + slopes.take(second)) / 2 + FLAT_SLOPE
     local[DIFFERS] = gaps > SAME_COLOUR
-    # The second call overwrites the colour distance of the first, which adds nothing.
-    _compare(regions, graph.pairs, local[WIDE_COLOUR], local[NEAR_TEXTURE])
+    _compare(regions, graph.pairs, np.empty(len(faces), f32), local[NEAR_TEXTURE])
     surroundings = regions.copy()
     _add_neighbours(regions, graph.pairs, surroundings)
     _compare(surroundings, graph.pairs, local[WIDE_COLOUR], local[WIDE_TEXTURE])
-    n_axes = graph.centres.shape[1]
-    local *= faces / f32(max(counts.sum() / 2, 1) ** (1 - 1 / n_axes))
+    local *= faces / f32(n_pixels.sum() ** (1 - 1 / graph.centres.shape[1]))
     return regions, np.ascontiguousarray(local.T)
+
+
+def log_odds(
+    regions: NDArray[f32], pairs: NDArray[np.int32], borders: NDArray[f32]
+) -> NDArray[f32]:
+    """The log-odds that each pair's border is an outline. One within a flat area never is."""
+    odds = WEIGHTS @ log_cues(regions, pairs, borders) + f32(BIAS)
+    # Adding keeps their order, by which flat areas grow evenly and so in few rounds.
+    odds[borders[:, DIFFERS] == 0] += NEVER
+    return odds
 
 
 def log_cues(
     regions: NDArray[f32], pairs: NDArray[np.int32], borders: NDArray[f32]
 ) -> NDArray[f32]:
-    """The logarithm of each of `FLOORS`' cues for each pair, as (cues, pairs)."""
-    cues = np.empty((len(FLOORS), len(pairs)), f32)
-    _compare(regions, pairs, cues[5], cues[6])
+    """The logarithm of each of `CUES` plus its floor, as (cues, pairs)."""
+    cues = np.empty((len(CUES), len(pairs)), f32)
+    _compare(regions, pairs, cues[0], cues[1])
     _other_cues(regions, pairs, borders, np.zeros(len(regions), f32), cues)
-    cues += _FLOORS
+    cues += FLOORS[:, np.newaxis]
     return np.log(cues, out=cues)
 
 
@@ -130,20 +146,20 @@ def _other_cues(
     perimeters: NDArray[f32],
     cues: NDArray[f32],
 ) -> None:
-    """Fill the rows of `cues` around the two histogram distances, in the order of `FLOORS`."""
+    """Fill the rows of `cues` after the two histogram distances, in the order of `CUES`."""
     for pair in range(len(pairs)):
         perimeters[np.uintp(pairs[pair, 0])] += borders[pair, LENGTH]
         perimeters[np.uintp(pairs[pair, 1])] += borders[pair, LENGTH]
     for pair in range(len(pairs)):
         first, second = np.uintp(pairs[pair, 0]), np.uintp(pairs[pair, 1])
-        a, b = f32(1) / regions[first, SIZE], f32(1) / regions[second, SIZE]
-        length = borders[pair, LENGTH]
-        cues[0, pair] = f32(1) / (a + b)
-        cues[1, pair] = regions[first, SIZE] + regions[second, SIZE]
-        cues[2, pair] = length
-        cues[3, pair] = length / min(perimeters[first], perimeters[second])
-        cues[4, pair] = f32(1) - cues[5, pair]
-        cues[7, pair] = abs(regions[first, LIGHTNESS] * a - regions[second, LIGHTNESS] * b)
-        cues[8, pair] = max(regions[first, SLOPE] * a, regions[second, SLOPE] * b)
+        a, b, length = regions[first, SIZE], regions[second, SIZE], borders[pair, LENGTH]
+        cues[2, pair] = f32(1) - cues[0, pair]
+        cues[3, pair] = abs(regions[first, LIGHTNESS] / a - regions[second, LIGHTNESS] / b)
+        cues[4, pair] = a * b / (a + b)
+        cues[5, pair] = a + b
+        cues[6, pair] = length
+        cues[7, pair] = length / min(perimeters[first], perimeters[second])
         for column in range(STEP, DIFFERS):
-            cues[8 + column, pair] = borders[pair, column] / length
+            cues[7 + column, pair] = borders[pair, column] / length
+        width = f32(2) * min(a / perimeters[first], b / perimeters[second])
+        cues[13, pair] = min(f32(1), np.sqrt(min(a, b) / f32(SPECK)), width / f32(SLIVER))

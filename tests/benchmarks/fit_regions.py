@@ -1,0 +1,127 @@
+"""Fit the weights of the "regions" preset on BSDS500 train, and score its cutting heights.
+
+Run as `python -m tests.benchmarks.fit_regions [BSDS_FOLDER]`. It prints the weights for
+paths/border_cues.py, and then the scores of the weights that are there now, by height.
+"""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+import napari_llpd as nl
+from napari_llpd.paths.border_cues import CUES, SIZE, log_cues, starting_sums
+from napari_llpd.paths.merging import merge_regions
+from napari_llpd.pipelines.regions import count_above
+from napari_llpd.superpixels.appearance import Appearance, channel_gains
+from tests.benchmarks import bsds
+from tests.benchmarks.quality import REGIONS_HEIGHTS
+
+N_PASSES = 4
+NAMES = list(CUES)
+# Merging under these weights gathers the first examples. Bulk keeps its weight throughout.
+FIRST_GUESS = {"colour distance": 1, "edge": 1, "smaller size": 0.5, "bulk": CUES["bulk"][1]}
+
+
+class Example(NamedTuple):
+    """An image's graph. Each region's row ends with its overlap with every true region."""
+
+    regions: np.ndarray
+    pairs: np.ndarray
+    borders: np.ndarray
+    truth_starts: np.ndarray
+
+
+def example(sample: bsds.Sample) -> Example:
+    result = nl.segment(sample.image, preset="regions")
+    model, rows = result.model, result.superpixels.ravel() - 1
+    gains = channel_gains(model.canvas.feature_map)
+    regions, borders = starting_sums(model.graph, Appearance(*model.measurements), gains)
+    tables = [regions]
+    for truth in sample.truths:
+        width = int(truth.max()) + 1
+        counts = np.bincount(rows * width + truth.ravel(), minlength=len(regions) * width)
+        tables.append(counts.reshape(-1, width).astype(np.float32))
+    starts = np.cumsum([table.shape[1] for table in tables[:-1]])
+    return Example(np.hstack(tables), model.graph.pairs, borders, starts)
+
+
+def disagreement(first: np.ndarray, second: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """From 0 to 1, how far the people put each two regions in different true regions."""
+    shared, own, other = (
+        np.add.reduceat(a * b, starts, axis=1)
+        for a, b in ((first, second), (first, first), (second, second))
+    )
+    return np.clip(1 - (shared / np.sqrt(own) / np.sqrt(other)).mean(axis=1), 0, 1)
+
+
+def borders_met(case: Example, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Rows of (disagreement, importance, *cues) for a sample of the borders priced in merging."""
+    rows = []
+
+    def cost(regions: np.ndarray, pairs: np.ndarray, borders: np.ndarray) -> np.ndarray:
+        cues = log_cues(regions, pairs, borders)
+        # Late rounds have few borders, and decide the most.
+        chance = min(1, 0.01 + 15 / len(pairs))
+        drawn = rng.random(len(pairs)) < chance
+        first, second = regions[pairs[drawn].T]
+        a, b = first[:, SIZE], second[:, SIZE]
+        stakes = a * b / (a + b) * np.exp(cues[NAMES.index("length"), drawn] / 2)
+        target = disagreement(first, second, case.truth_starts)
+        rows.append(np.column_stack([target, stakes / chance, cues[:, drawn].T]))
+        return weights @ cues
+
+    merge_regions(case.regions, case.pairs, case.borders, cost)
+    return np.concatenate(rows)
+
+
+def fit(cases: Sequence[Example]) -> tuple[np.ndarray, float]:
+    """Alternate between merging and logistic regression on the borders that merging met."""
+    weights = np.array([FIRST_GUESS.get(name, 0) for name in NAMES], np.float32)
+    rng, met = np.random.default_rng(0), []
+    for _ in range(N_PASSES):
+        met.append(np.concatenate([borders_met(case, weights, rng) for case in cases]))
+        rows = np.concatenate(met[-2:]).astype(float)
+        target, importance, cues = rows[:, 0], rows[:, 1] / rows[:, 1].mean(), rows[:, 2:-1]
+        # A soft target is one example of each class, weighted by its share.
+        regression = LogisticRegression(solver="newton-cholesky").fit(
+            np.tile(cues, (2, 1)),
+            np.repeat([1, 0], len(rows)),
+            np.concatenate([importance * target, importance * (1 - target)]),
+        )
+        weights[:-1] = regression.coef_[0]
+    return weights, float(regression.intercept_[0])
+
+
+def print_scores(samples: Sequence[bsds.Sample]) -> None:
+    sweeps, counts = [], []
+    for sample in samples:
+        result = nl.segment(sample.image, preset="regions")
+        counts.append([count_above(result.model, height) for height in REGIONS_HEIGHTS])
+        cuts = (result.recut(count).labels for count in counts[-1])
+        sweeps.append(bsds.score_sweep(cuts, sample.truths))
+    print("height  segments  covering  PRI    VI")
+    for row in zip(
+        REGIONS_HEIGHTS, np.median(counts, axis=0), *bsds.by_setting(sweeps).T, strict=True
+    ):
+        print("{:<7} {:<9.0f} {:<9.3f} {:.3f}  {:.2f}".format(*row))
+    for name, scores in (("ODS", bsds.ods(sweeps)), ("OIS", bsds.ois(sweeps))):
+        print("{:<17} {:<9.3f} {:.3f}  {:.2f}".format(name, *scores))
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, help="default: $NAPARI_LLPD_DATA/bsds500")
+    samples = bsds.load_split("train", folder=parser.parse_args(arguments).folder)
+    weights, bias = fit([example(sample) for sample in samples])
+    for (name, (floor, _)), weight in zip(CUES.items(), weights, strict=True):
+        print(f'    "{name}": ({floor}, {weight:.2f}),')
+    print(f"BIAS = {bias:.2f}\n")
+    print_scores(samples)
+
+
+if __name__ == "__main__":
+    main()
