@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import eigh
 from scipy.sparse.linalg import SuperLU, splu
 
-from ..execution import checkpoint
+from ..execution import checkpoint, fast_kernel
 from .lattice import Lattice
 
 SPARE_MODES = 8
@@ -14,6 +15,9 @@ N_INVERSE_ITERATIONS = 4
 # Makes the Laplacian invertible; relative to its mean diagonal.
 SHIFT = 1e-7
 N_WALK_STEPS = 128
+# Wider blocks wake the threads of BLAS, which at these sizes costs several times the work itself.
+# So do its QR, matrix product and default eigensolver, which `heat_kernel` avoids.
+SOLVED_AT_ONCE = 9
 
 
 class HeatKernel(NamedTuple):
@@ -33,26 +37,45 @@ def heat_kernel(lattice: Lattice, n_modes: int, seed: int = 0) -> HeatKernel:
     A fixed number of inverse iterations on a block cannot fail, and finds repeated eigenvalues.
     The slow modes, which dominate the kernel, converge first.
     """
-    masses = lattice.masses[:, np.newaxis]
-    roots = np.sqrt(masses)
-    laplacian = lattice.laplacian()
-    n_columns = n_modes + SPARE_MODES
-    if len(masses) <= 3 * n_columns:
-        basis = np.eye(len(masses)) / roots
+    masses, laplacian = lattice.masses, lattice.laplacian()
+    shares = masses / masses.sum()
+    n_rows = n_modes + SPARE_MODES
+    if len(masses) <= 3 * n_rows:
+        basis = np.diag(shares**-0.5)
     else:
         inverse = _factorised(lattice, SHIFT * laplacian.trace() / masses.sum())
-        basis = np.random.default_rng(seed).uniform(-1, 1, (len(masses), n_columns))
-        for iteration in range(N_INVERSE_ITERATIONS):
-            checkpoint()
-            # The constant mode is known, and would swamp the others.
-            basis = inverse.solve(masses * (basis - lattice.masses @ basis / masses.sum()))
-            if iteration % 2:
-                basis = np.linalg.qr(np.hstack([roots, roots * basis[:, : n_columns - 1]]))[0]
-                basis /= roots
-    rates, rotation = np.linalg.eigh(basis.T @ (laplacian @ basis))
+        basis = np.random.default_rng(seed).uniform(-1, 1, (n_rows, len(masses)))
+        basis[0] = 1
+        _orthonormalise(basis, shares)
+        for _ in range(N_INVERSE_ITERATIONS):
+            for start in range(1, n_rows, SOLVED_AT_ONCE):
+                checkpoint()
+                rows = basis[start : start + SOLVED_AT_ONCE]
+                rows[:] = inverse.solve((rows * masses).T).T
+            _orthonormalise(basis, shares)
+    energies = np.einsum("in,jn->ij", basis, np.ascontiguousarray(basis @ laplacian))
+    rates, rotation = eigh(energies / masses.sum(), driver="ev")
     rates[0] = 0
-    modes = rotation[:, :n_modes].T @ basis.T * np.sqrt(masses.sum())
-    return HeatKernel(rates[:n_modes], np.ascontiguousarray(modes))
+    modes = np.einsum("ik,in->kn", rotation[:, :n_modes], basis, order="C")
+    return HeatKernel(rates[:n_modes], modes)
+
+
+@fast_kernel
+def _orthonormalise(basis: NDArray[np.float64], shares: NDArray[np.float64]) -> None:
+    """Modified Gram–Schmidt on the rows, with `shares` as the weights of the inner product."""
+    for k in range(len(basis)):
+        row = basis[k]
+        for j in range(k + 1):
+            other, product = basis[j], 0.0
+            for i in range(len(row)):
+                product += shares[i] * row[i] * other[i]
+            if j < k:
+                for i in range(len(row)):
+                    row[i] -= product * other[i]
+            else:
+                scale = 1 / np.sqrt(product)
+                for i in range(len(row)):
+                    row[i] *= scale
 
 
 def walk(lattice: Lattice, start: int, time: float) -> NDArray[np.float64]:
