@@ -68,7 +68,8 @@ def likeness_legs(graph: SuperpixelGraph, points: NDArray[np.float64], seed: int
     return Legs(pairs, np.sqrt(costs * unit / len(points)))
 
 
-def _single_superpixels(graph: SuperpixelGraph, points: NDArray[np.float64]
+def _single_superpixels(
+    graph: SuperpixelGraph, points: NDArray[np.float64]
 ) -> tuple[_Groups, float]:
     count = len(points)
     steps = np.square(points[graph.pairs[:, 0]] - points[graph.pairs[:, 1]]).sum(axis=1)

@@ -17,7 +17,7 @@ from ..paths.spanning_tree import Legs
 from ..superpixels.scatter import Metric, fit_metric, sample_pixels, spreads
 from ..superpixels.slic import region_size_for
 from .prepare import Prepared
-from .recipe import Cleaner, Measurements, Painter, Recipe
+from .recipe import Cleaner, Measurements, Recipe
 from .segment_settings import SegmentSettings
 
 if TYPE_CHECKING:
@@ -30,7 +30,15 @@ SMALLEST_SIZE, FEWEST_SUPERPIXELS = 4, 100
 # Spectra darker than this share of the mean one are not brightened further.
 DARKNESS = 0.05
 N_LANDMARKS = 32
-MOST_AUTOMATIC = 20
+
+MOST_AUTOMATIC = 16
+# Merges below this height, in noise deviations, or these shares of the highest, stay uncut.
+FAINT_HEIGHT, LEAST_SHARE, LEAST_SHARE_OF_GREY = 0.25, 0.02, 0.15
+# A height is above a clear gap if it is this many times the next, and this share of the highest.
+CLEAR_GAP, GAP_SHARE = 4, 0.04
+# A rim has at least this share of its superpixels' borders on each side, and its mean lies so
+# nearly between those of the sides that the detour through it is at most this.
+RIM_SIDE, RIM_DETOUR = 0.12, 1.03
 
 
 def region_size(raster: Raster) -> int:
@@ -92,20 +100,59 @@ def _legs(model: "Model") -> Legs:
 
 
 def _count(model: "Model") -> int:
-    return min(2, model.tree.n_points)
+    """Stop at the last clear gap between merge heights, or else where they become faint."""
+    heights = np.r_[model.tree.heights[::-1][:MOST_AUTOMATIC], 0]
+    if not heights[0]:
+        return 1
+    points = _space(model).points
+    is_strong = heights[:-1] > max(FAINT_HEIGHT, GAP_SHARE * heights[0])
+    gaps = np.flatnonzero(is_strong & (heights[:-1] > CLEAR_GAP * heights[1:]))
+    if len(gaps) and gaps[-1] > 0:
+        count = gaps[-1] + 2
+    else:
+        # With one or two channels, every shade between two materials would pass for a third.
+        share = LEAST_SHARE if points.shape[1] > 2 else LEAST_SHARE_OF_GREY
+        count = 1 + np.count_nonzero(heights[:-1] > max(FAINT_HEIGHT, share * heights[0]))
+    count = min(count, MOST_AUTOMATIC)
+    while count > 2 and _newest_is_rim(model, points, count):
+        count -= 1
+    return max(int(count), 2)
+
+
+def _newest_is_rim(model: "Model", points: NDArray[np.float64], count: int) -> bool:
+    """Whether the last segment of a cut is only the blurred edge between two others."""
+    graph = model.graph
+    clusters = model.tree.cut(count, graph.sizes) - 1
+    ends = clusters[graph.pairs]
+    is_newest = ends == count - 1
+    touching = is_newest.any(axis=1)
+    borders = np.bincount(ends[touching].min(axis=1), graph.borders[touching], count)
+    first, second = np.argsort(-borders[:-1])[:2]
+    if borders[second] <= RIM_SIDE * (borders.sum() + borders[-1]):
+        return False
+    means = _cluster_means(points, graph.sizes, clusters)
+    sides = np.linalg.norm(means[[first, second]] - means[-1], axis=1).sum()
+    return bool(sides < RIM_DETOUR * np.linalg.norm(means[first] - means[second]))
+
+
+def _cluster_means(
+    points: NDArray[np.float64], sizes: NDArray[np.float64], clusters: NDArray[np.int32]
+) -> NDArray[np.float64]:
+    sums = np.stack([np.bincount(clusters, sizes * column) for column in points.T], axis=1)
+    return sums / np.bincount(clusters, sizes)[:, np.newaxis]
 
 
 def _landmarks(model: "Model", points: NDArray[np.float64]) -> NDArray[np.int32]:
     """In each cluster of a fine cut, the superpixel that is nearest to its mean."""
     sizes = model.graph.sizes
     clusters = model.tree.cut(N_LANDMARKS, sizes) - 1
-    sums = np.stack([np.bincount(clusters, sizes * column) for column in points.T], axis=1)
-    gaps = points - (sums / np.bincount(clusters, sizes)[:, np.newaxis])[clusters]
+    gaps = points - _cluster_means(points, sizes, clusters)[clusters]
     order = np.argsort(np.einsum("ij,ij->i", gaps, gaps))
     return order[np.unique(clusters[order], return_index=True)[1]].astype(np.int32)
 
 
-def _refine(model: "Model", segments: NDArray[np.int32]) -> Painter:
+def linking(model: "Model", segments: NDArray[np.int32]) -> Linking:
+    """The way back to pixels for these labels of the superpixels."""
     metric, points = _space(model)
     return Linking(
         metric.axes.astype(f32),
@@ -122,7 +169,7 @@ RECIPE = Recipe(
         "legs": "materials",
         "labelling": "cut",
         "to_pixels": "refined",
-        "n_components": 12,
+        "n_components": 16,
         "compactness": 5.0,
     },
     region_size=region_size,
@@ -130,5 +177,5 @@ RECIPE = Recipe(
     measure=_measure,
     legs=_legs,
     count=_count,
-    refine=_refine,
+    refine=linking,
 )

@@ -1,0 +1,24 @@
+"""Biased normalized cuts (Maji, Vishnoi and Malik 2011)."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .affinity import Affinity
+
+TOLERANCE = 1e-6
+
+
+def biased_cut(affinity: Affinity, seeds: NDArray[np.float64], gamma: float) -> NDArray[np.float64]:
+    """The sum of v (v′ D s) / (λ − γ) over all non-constant eigenvectors, for γ < 0.
+
+    s is `seeds` made D-orthogonal to the constant. The sum solves (D − W − γD) x = D s, so no
+    eigenvector is needed: each step of the iteration shrinks the error by 1 / (1 − γ).
+    """
+    degrees = affinity.times(np.ones(affinity.size))
+    bias = seeds - np.average(seeds, weights=degrees)
+    cut = np.zeros(affinity.size)
+    for _ in range(math.ceil(-math.log(TOLERANCE) / math.log(1 - gamma))):
+        cut = (bias + affinity.times(cut) / degrees) / (1 - gamma)
+    return cut
