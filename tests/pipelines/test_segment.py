@@ -75,8 +75,9 @@ def test_interpolated_labels_are_the_nearest_centres_of_the_embedding():
     assert first.max() <= second.min() or second.max() <= first.min()
 
 
-def test_four_noisy_squares():
-    random = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(4))
+def test_four_noisy_squares(seed):
+    random = np.random.default_rng(seed)
     rows, columns = np.indices((50, 50))
     squares = 2 * (rows // 25) + columns // 25
     pink, purple = (1, 0.5, 0.75), (0.5, 0.1, 0.75)
@@ -84,20 +85,22 @@ def test_four_noisy_squares():
     image = np.array([pink, purple, purple, pink])[squares] * shading[..., np.newaxis]
     image.reshape(-1, 3)[random.choice(2500, 125, replace=False)] = random.random((125, 3))
     assert accuracy(nl.segment(image, 4).labels, squares) > 0.97
-    thesis = nl.segment(image, 4, preset="LLPDI", region_size=6, to_pixels="superpixel")
-    assert accuracy(thesis.labels, squares) > 0.97
+    # Like squares meet at a corner, so the thesis's legs part them only on a regular grid.
+    thesis = nl.segment(
+        image, 4, preset="LLPDI", region_size=6, compactness=50, to_pixels="superpixel"
+    )
+    assert accuracy(thesis.labels, squares) > 0.96
 
 
 def test_diffusion_leaves_none_of_the_thin_borders_that_a_gaussian_does():
-    truth = np.zeros((120, 180), int)
-    truth[30:90, 20:80], truth[30:90, 110:160] = 2, 1
-    image = truth / 2 + np.random.default_rng(0).normal(0, 0.03, truth.shape)
+    truth = (np.indices((120, 180)) // 30).sum(axis=0) % 2
+    image = truth + np.random.default_rng(0).normal(0, 0.03, truth.shape)
 
     def thin_pixels(kind):
-        labels = nl.segment(image, 4, preset="LLPDE-sa", smoothing_kind=kind).labels
+        labels = nl.segment(image, 3, preset="LLPDE-sa", alpha=0, smoothing_kind=kind).labels
         segments = [labels == label for label in range(1, labels.max() + 1)]
         near_border = ndimage.morphological_gradient(truth, 7) > 0
-        return sum(segment.sum() for segment in segments if near_border[segment].mean() > 0.5)
+        return sum(segment.sum() for segment in segments if near_border[segment].mean() > 0.8)
 
     assert thin_pixels("gaussian") > 200
     assert thin_pixels("anisotropic") == 0

@@ -16,6 +16,7 @@ Matrix = NDArray[np.float64]
 Lists = tuple[NDArray[np.intp], NDArray[np.int32]]
 
 BLOCK_VALUES = 2**16
+N_RINGS = 16
 
 
 class EuclideanExtension:
@@ -63,7 +64,7 @@ class LLPDExtension:
         tree: Dendrogram,
         links: Lists | None = None,
     ) -> None:
-        self._points, self._sigma, self._links = np.ascontiguousarray(points), sigma, links
+        self._sigma, self._links = sigma, links
         self._places = tree.places
         self._ancestors = _range_maxima(tree.dividers + np.int32(tree.n_points))
         n_nodes = len(tree.starts)
@@ -85,7 +86,7 @@ class LLPDExtension:
         sums = np.zeros((len(queries), self._sums.shape[2]))
         starts, members = self._links or (np.empty(0, np.intp), np.empty(0, np.int32))
         _extend(
-            queries, anchors, self._points, self._planes, starts, members, self._places,
+            queries, anchors, self._planes, starts, members, self._places,
             self._ancestors, *self._tables, self._sigma, self._sums, sums,
         )  # fmt: skip
         return _normalised(sums)
@@ -184,10 +185,45 @@ def _common_ancestor(
 
 
 @kernel
+def _rank_candidates(
+    anchor: int,
+    reach: float,
+    squares: NDArray[np.float64],
+    places: NDArray[np.int32],
+    ancestors: NDArray[np.int32],
+    heights: NDArray[np.float64],
+    ring_ends: NDArray[np.intp],
+    ranked: NDArray[np.int32],
+    scratch: NDArray[np.int32],
+) -> None:
+    """Order the points so that a query in ring r around the anchor needs only `ring_ends[r]`.
+
+    A leg matters only if it beats the path through the anchor. For a point at distance d and LLPD
+    u from the anchor, the query must then be more than min(d / 2, d − u) from the anchor.
+    """
+    count, farthest = 0, (reach + max(reach, heights[len(heights) - 1])) ** 2
+    for point in range(len(squares)):
+        scratch[0, count] = point
+        count += squares[point] <= farthest
+    for ring in range(N_RINGS + 2):
+        ring_ends[ring] = 0
+    for item in range(count):
+        point = np.intp(scratch[0, item])
+        distance = np.sqrt(squares[point])
+        llpd = heights[_common_ancestor(anchor, point, places, ancestors)]
+        scratch[1, item] = int(min(max(min(distance / 2, distance - llpd), 0) / reach, 1) * N_RINGS)
+        ring_ends[scratch[1, item] + 1] += 1
+    for ring in range(N_RINGS):
+        ring_ends[ring + 1] += ring_ends[ring]
+    for item in range(count):
+        ranked[ring_ends[scratch[1, item]]] = scratch[0, item]
+        ring_ends[scratch[1, item]] += 1
+
+
+@fast_kernel
 def _extend(
     queries: Matrix,
     anchors: NDArray[np.int32],
-    points: Matrix,
     planes: Matrix,
     starts: NDArray[np.intp],
     members: NDArray[np.int32],
@@ -201,55 +237,59 @@ def _extend(
     sums: NDArray[np.float64],
     result: Matrix,
 ) -> None:
-    n_points, n_axes = points.shape
-    squares, radii = np.empty(n_points), np.empty(len(queries))
-    near, live = np.empty(n_points, np.intp), np.empty(n_points, np.intp)
-    joins = np.empty(n_points, np.intp)
+    n_axes, n_points = planes.shape
+    squares, radii, origin = np.empty(n_points), np.empty(len(queries)), np.empty(n_axes)
+    near, scratch = np.empty(n_points, np.int32), np.empty((2, n_points + 1), np.int32)
+    live, joins = np.empty(n_points, np.intp), np.empty(n_points, np.intp)
     near_planes, near_llpd = np.empty((n_axes, n_points)), np.empty(n_points)
-    root = len(parents) - 1
-    stop = n_near = anchor = 0
+    ring_ends = np.empty(N_RINGS + 2, np.intp)
+    stop, reach = 0, 0.0
     for query in range(len(queries)):
         if query == stop:
-            anchor, reach = np.intp(anchors[query]), 0.0
+            anchor, reach = np.intp(anchors[query]), 1e-100
+            for axis in range(n_axes):
+                origin[axis] = planes[axis, anchor]
             while stop < len(queries) and anchors[stop] == anchor:
-                radii[stop] = 0
+                square = 0.0
                 for axis in range(n_axes):
-                    radii[stop] += (queries[stop, axis] - points[anchor, axis]) ** 2
-                reach = max(reach, np.sqrt(radii[stop]))
+                    square += (queries[stop, axis] - origin[axis]) ** 2
+                radii[stop] = np.sqrt(square) * (1 + 1e-12)
+                reach = max(reach, radii[stop] * (1 + 1e-9))
                 stop += 1
-            is_linked = len(starts) > 0
-            if not is_linked:
-                _squares_to(points[anchor], planes, squares)
-            n_near = 0
-            for item in range(starts[anchor + 1] - starts[anchor] if is_linked else n_points):
-                point = np.intp(members[starts[anchor] + item]) if is_linked else item
-                if not is_linked and squares[point] > (reach + max(reach, heights[root])) ** 2:
-                    continue
-                # A leg matters only if it beats the path through the anchor.
-                llpd = heights[_common_ancestor(anchor, point, places, ancestors)]
-                if is_linked or squares[point] <= (reach + max(reach, llpd)) ** 2:
-                    near[n_near], near_llpd[n_near] = point, llpd**2
-                    for axis in range(n_axes):
-                        near_planes[axis, n_near] = points[point, axis]
-                    n_near += 1
+            if len(starts):
+                for ring in range(N_RINGS):
+                    ring_ends[ring] = starts[anchor + 1] - starts[anchor]
+                for item in range(ring_ends[0]):
+                    near[item] = members[starts[anchor] + item]
+            else:
+                _squares_to(origin, planes, squares)
+                _rank_candidates(
+                    anchor, reach, squares, places, ancestors, heights, ring_ends, near, scratch
+                )
+            for item in range(ring_ends[N_RINGS - 1]):
+                point = np.intp(near[item])
+                near_llpd[item] = heights[_common_ancestor(anchor, point, places, ancestors)]
+                for axis in range(n_axes):
+                    near_planes[axis, item] = planes[axis, point]
 
+        n_near = ring_ends[int(radii[query] / reach * N_RINGS)]
         _squares_to(queries[query], near_planes, squares[:n_near])
-        n_live, bound = 0, radii[query] * (1 + 1e-12)
+        n_live = 0
         for item in range(n_near):
-            live[n_live], squares[n_live] = near[item], squares[item]
-            n_live += squares[item] <= max(bound, near_llpd[item])
-        for item in range(n_live):
-            joins[item] = -1
+            square = squares[item]
+            live[n_live], squares[n_live], joins[n_live] = near[item], square, -1
+            n_live += square <= max(radii[query], near_llpd[item]) ** 2
 
         # Take the legs from the shortest up. Each adds its cluster from its own length until the
         # height at which that cluster joins one that was reached before.
         least = -1.0
         while n_live:
-            shortest = 0
-            for item in range(n_live):
-                shortest = item if squares[item] < squares[shortest] else shortest
-            point, square, join = live[shortest], squares[shortest], joins[shortest]
+            shortest, square = 0, squares[0]
+            for item in range(1, n_live):
+                shortest = item if squares[item] < square else shortest
+                square = min(square, squares[item])
             least = square if least < 0 else least
+            point, join = live[shortest], joins[shortest]
             node, length = point, np.sqrt(square)
             while ceilings[node] <= length:
                 node = jumps[node] if heights[jumps[node]] <= length else parents[node]

@@ -7,10 +7,15 @@ from numpy import float32 as f32
 from numpy.typing import NDArray
 
 from ..execution import fast_kernel, spread
+from ..paths.dendrogram import Dendrogram
+from ..superpixels.graph import SuperpixelGraph, neighbour_lists
 from .pixels import Block
 
 CHUNK_PIXELS = 32_768
 NEAR_TOLL, FAR_TOLL = f32(0.5), f32(9)
+N_LANDMARKS = 32
+# A superpixel's anchor lies at most this many of its own deviations from its mean.
+ANCHOR_REACH = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +59,90 @@ class Linking:
 
         spread(link_rows, len(owners) // width, max(CHUNK_PIXELS // width, 8))
         return labels.reshape(block.superpixels.shape)
+
+
+def fit_linking(
+    graph: SuperpixelGraph,
+    tree: Dendrogram,
+    axes: NDArray[np.float64],
+    points: NDArray[np.float64],
+    spreads: NDArray[np.float64],
+    segments: NDArray[np.int32],
+) -> Linking:
+    """The linking for superpixels at `points`, whose pixels stray by the squares in `spreads`."""
+    clusters = tree.cut(N_LANDMARKS, graph.sizes) - 1
+    gaps = points - cluster_means(points, graph.sizes, clusters)[clusters]
+    misfits = np.einsum("ij,ij->i", gaps, gaps)
+    least = np.full(clusters.max() + 1, np.inf)
+    np.minimum.at(least, clusters, misfits)
+    nearest = np.flatnonzero(misfits == least[clusters])
+    landmarks = np.empty(len(least), np.int32)
+    landmarks[clusters[nearest]] = nearest
+
+    starts, members = neighbour_lists(graph.pairs, len(points))
+    anchors = np.zeros(points.shape, f32)
+    distances = _llpd_between(tree, landmarks)
+    _place_anchors(points, graph.sizes, spreads, starts, members, clusters, distances, anchors)
+    # A few samples say little about one superpixel, so its tolls follow those around it too.
+    around = np.exp(np.add.reduceat(np.log(spreads)[members], starts[:-1]) / np.diff(starts))
+    return Linking(
+        axes.astype(f32), anchors, around.astype(f32), starts, members, landmarks, segments
+    )
+
+
+def _llpd_between(tree: Dendrogram, few: NDArray[np.int32]) -> NDArray[np.float64]:
+    order = np.argsort(tree.places[few])
+    places = tree.places[few[order]]
+    steps = np.maximum.reduceat(
+        np.r_[0, tree.heights[tree.dividers]][: places[-1] + 1], np.r_[0, places[:-1] + 1]
+    )
+    upper = np.maximum.accumulate(np.triu(np.tile(steps, (len(few), 1)), 1), axis=1)
+    ranks = np.argsort(order)
+    return np.ascontiguousarray((upper + upper.T)[ranks][:, ranks])
+
+
+def cluster_means(
+    points: NDArray[np.float64], sizes: NDArray[np.float64], clusters: NDArray[np.int32]
+) -> NDArray[np.float64]:
+    """The weighted mean of the points in each cluster, numbered from 0."""
+    sums = np.stack([np.bincount(clusters, sizes * column) for column in points.T], axis=1)
+    return sums / np.bincount(clusters, sizes)[:, np.newaxis]
+
+
+@fast_kernel
+def _place_anchors(
+    points: NDArray[np.float64],
+    sizes: NDArray[np.float64],
+    spreads: NDArray[np.float64],
+    starts: NDArray[np.intp],
+    members: NDArray[np.int32],
+    clusters: NDArray[np.int32],
+    distances: NDArray[np.float64],
+    anchors: NDArray[f32],
+) -> None:
+    """Move each mean towards the even superpixels on its own side of its strongest border.
+
+    A superpixel on a blurred edge then stands for its side, and the edge is drawn half-way.
+    """
+    for own in range(len(points)):
+        strongest = total = 0.0
+        for entry in range(starts[own], starts[own + 1]):
+            strongest = max(strongest, distances[clusters[own], clusters[members[entry]]])
+        for entry in range(starts[own], starts[own + 1]):
+            other = members[entry]
+            if distances[clusters[own], clusters[other]] < strongest:
+                weight = sizes[other] * spreads[own] / spreads[other]
+                total += weight
+                for channel in range(points.shape[1]):
+                    anchors[own, channel] += weight * (
+                        points[other, channel] - points[own, channel]
+                    )
+        square = 1e-300
+        for channel in range(points.shape[1]):
+            square += np.float64(anchors[own, channel]) ** 2
+        scale = min(1 / max(total, 1.0), ANCHOR_REACH * np.sqrt(spreads[own] / square))
+        for channel in range(points.shape[1]):
+            anchors[own, channel] = points[own, channel] + scale * anchors[own, channel]
 
 
 @fast_kernel

@@ -16,19 +16,21 @@ def smooth(
     valid: NDArray[np.bool_],
     kind: str,
     sigmas: tuple[float, ...],
-    n_guides: int | None = None,
+    guides: NDArray[np.float32] | None = None,
 ) -> NDArray[np.float32]:
     """Return a smoothed copy of values that are 0 where not `valid`.
 
     `kind` is "gaussian" or "anisotropic", and `sigmas` are in pixels along each axis. Diffusion
-    looks for edges in the first `n_guides` channels, by default in all.
+    looks for edges in `guides`, which diffuse along with the values; by default in the values.
     """
     checkpoint("Smoothing")
     if not len(values):
         return values
     if kind == "gaussian":
         return _gaussian(values, valid, sigmas)
-    return _diffuse(values, valid, sigmas, n_guides or len(values))
+    if guides is None:
+        return _diffuse(values, valid, sigmas, len(values))
+    return _diffuse(np.concatenate([guides, values]), valid, sigmas, len(guides))[len(guides) :]
 
 
 def _gaussian(

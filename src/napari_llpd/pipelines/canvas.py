@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ..embedding.pixels import Block
 from ..execution import checkpoint
-from ..images.features import FeatureMap, Features
+from ..images.features import FeatureMap
 from ..images.raster import Raster
 from ..images.smoothing import smooth
 from ..images.values import read_values
@@ -52,11 +52,9 @@ class WholeCanvas:
         self, raster: Raster, settings: SegmentSettings, recipe: Recipe, superpixels: Any
     ) -> None:
         self.raster, features, own = features_within(raster, settings, superpixels)
-        self._settings = settings
-        self._unsmoothed: Features | None = None
+        self._settings, self._features = settings, features
         if settings.smoothing == "before":
-            self._unsmoothed = features
-            features = replace(features, values=self.smoothed(features.values, features.valid))
+            features = replace(features, values=self.smoothed(features.values))
         clean = recipe.cleaner(features, settings)
         prepared = divide(clean(features) if clean else features, settings, own)
         checkpoint("Measuring superpixels")
@@ -80,21 +78,23 @@ class WholeCanvas:
     def blocks_at(self, positions: NDArray[np.intp]) -> Iterable[Block]:
         return [self.block]
 
-    def smoothed(
-        self, values: NDArray[np.float32], valid: NDArray[np.bool_], n_guides: int | None = None
-    ) -> NDArray[np.float32]:
-        """Values smoothed as the settings say."""
-        settings = self._settings
-        return smooth(values, valid, settings.smoothing_kind, settings.sigmas, n_guides)
+    def smoothed(self, values: NDArray[np.float32]) -> NDArray[np.float32]:
+        """(channels, *spatial) values smoothed as the settings say, within the image's edges."""
+        kind, sigmas, features = (
+            self._settings.smoothing_kind,
+            self._settings.sigmas,
+            self._features,
+        )
+        guides = None if values is features.values else features.values
+        return smooth(values, features.valid, kind, sigmas, guides)
 
     def smoothed_channels(self) -> NDArray[np.float32] | None:
         """The input's own channels smoothed as its features were, or None if they were not."""
-        if self._unsmoothed is None:
+        if self._settings.smoothing != "before":
             return None
-        guides, valid = self._unsmoothed.values, self._unsmoothed.valid
+        valid = self._features.valid
         channels, missing = read_values(self.raster, np.arange(self.raster.n_channels))
         if missing is not None:
             means = channels.sum(axis=1) / np.maximum((~missing).sum(axis=1), 1)
             channels = np.where(missing, means[:, np.newaxis].astype(np.float32), channels)
-        stack = np.concatenate([guides, channels.reshape(-1, *valid.shape) * valid])
-        return self.smoothed(stack, valid, len(guides))[len(guides) :]
+        return self.smoothed(channels.reshape(-1, *valid.shape) * valid)

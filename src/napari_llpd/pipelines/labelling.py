@@ -146,7 +146,7 @@ def _indicators(segments: NDArray[np.int32]) -> NDArray[np.float64]:
 
 def _smoothed(model: Model, values: NDArray[np.float32]) -> NDArray[np.float32]:
     assert isinstance(model.canvas, WholeCanvas)
-    return model.canvas.smoothed(values, model.canvas.block.features.valid)
+    return model.canvas.smoothed(values)
 
 
 def _nearest(values: NDArray[Any], centres: NDArray[np.float32], block: Block) -> NDArray[np.int32]:

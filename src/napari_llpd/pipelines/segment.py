@@ -100,8 +100,8 @@ def _tile_size(raster: Raster, settings: SegmentSettings, superpixels: Any) -> i
         cause = "superpixels" if superpixels is not None else f"smoothing={settings.smoothing!r}"
         raise ValueError(
             f"{cause} needs the whole image in memory, but this one "
-            f"({4 * raster.data.size / 2**30:.1f} GiB as float32) is taken in tiles of {tile_size}. "
-            f"Leave that out, or use an image under {MAX_LOADED_BYTES // 2**30} GiB and no tile_size"
+            f"({4 * raster.data.size / 2**30:.1f} GiB as float32) is taken in tiles. Leave that "
+            f"out, or use an image under {MAX_LOADED_BYTES // 2**30} GiB and no tile_size"
         )
     return None
 

@@ -88,7 +88,7 @@ def join_tiles(
             beyond = (*place[:axis], place[axis] + 1, *place[axis + 1 :])
             if beyond in parts:
                 pairs, borders, sums = _seam(part, parts[beyond], axis)
-                links.append((pairs + [offsets[place], offsets[beyond]], borders, sums))
+                links.append((np.add(pairs, [offsets[place], offsets[beyond]]), borders, sums))
     pairs, borders, per_border = (np.concatenate(column) for column in zip(*links, strict=True))
     rows = [(*part.graph[:3], part.measurements.per_superpixel) for part in parts.values()]
     sizes, centres, means, per_superpixel = map(np.concatenate, zip(*rows, strict=True))
