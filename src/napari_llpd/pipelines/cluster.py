@@ -14,8 +14,8 @@ from ..embedding.spectrum import Spectrum, solve
 from ..execution import checkpoint, spread
 from ..paths.dendrogram import Dendrogram
 from ..paths.kd_tree import KDTree, Matrix
-from .cluster_denoising import Elbow, automatic_precluster_size, precluster_means, remove_noise
-from .cluster_distances import dendrogram_of, read_points
+from .cluster_denoising import Elbow, attach_stragglers, denoise
+from .cluster_distances import read_points
 from .cluster_scales import widest_gap
 from .cluster_settings import ClusterSettings
 
@@ -148,27 +148,16 @@ def cluster_points(points: ArrayLike, **keywords: Any) -> Clustering:
             f"n_clusters must be at most the number of points, n_samples={len(table)}; "
             f"got {settings.n_clusters}"
         )
-    kept, elbow = np.ones(len(table), bool), None
     checkpoint("Denoising")
-    if settings.denoising == "remove":
-        settings = replace(
-            settings, noise_neighbors=min(settings.noise_neighbors, max(len(table) // 5, 1))
-        )
-        kept, tree, elbow = remove_noise(table, settings)
-        vertices, settings = table[kept], replace(settings, noise_threshold=elbow.threshold)
-    elif settings.denoising == "average":
-        size = settings.precluster_size or automatic_precluster_size(
-            len(table), settings.n_clusters
-        )
-        vertices = precluster_means(table, size, settings.seed)
-        tree, settings = dendrogram_of(vertices, settings), replace(settings, precluster_size=size)
-    else:
-        vertices, tree = table.copy(), dendrogram_of(table, settings)
+    denoised = denoise(table, settings)
+    tree, settings = denoised.tree, denoised.settings
 
     checkpoint("Embedding")
-    count, bandwidth = widest_gap(tree, settings.n_clusters, settings.bandwidth)
+    count = settings.n_clusters or widest_gap(tree, None, settings.bandwidth)[0]
+    tree = attach_stragglers(tree, denoised.straggler_size, count)
+    bandwidth = widest_gap(tree, count, settings.bandwidth)[1]
     spectrum = solve(llpd_affinity(tree, bandwidth), count + EXTRA_EIGENVALUES, settings.seed)
-    embedding = Embedding(vertices, tree, spectrum, count)
+    embedding = Embedding(denoised.vertices, tree, spectrum, count)
 
     checkpoint("Clustering")
     coordinates = embedding.coordinates.T.astype(np.float32, order="C")
@@ -178,6 +167,6 @@ def cluster_points(points: ArrayLike, **keywords: Any) -> Clustering:
     sizes = np.bincount(nearest_centres(coordinates, centres)[0])
     centres = centres[np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]]
     labels = np.full(len(table), NOISE, np.int32)
-    labels[kept] = nearest_centres(coordinates, centres)[0]
-    settings = replace(settings, n_clusters=settings.n_clusters or count, bandwidth=bandwidth)
-    return Clustering(labels, settings, elbow, embedding, centres)
+    labels[denoised.kept] = nearest_centres(coordinates, centres)[0]
+    settings = replace(settings, n_clusters=count, bandwidth=bandwidth)
+    return Clustering(labels, settings, denoised.elbow, embedding, centres)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..execution import checkpoint
 from ..paths.dendrogram import Dendrogram
+from .cluster_settings import MIN_BANDWIDTH
 
 MAX_AUTOMATIC_CLUSTERS = 20
 N_SCALES = 16
@@ -30,8 +31,8 @@ def widest_gap(
     splits = np.sort(steps[steps > 0])[::-1]
     if not len(splits):
         splits = np.ones(1)
-    lowest = splits[: most - 1][-1] / 4
-    scales = np.array([bandwidth]) if bandwidth else np.geomspace(splits[0], lowest, N_SCALES)
+    highest, lowest = np.maximum([splits[0], splits[: most - 1][-1] / 4], MIN_BANDWIDTH)
+    scales = np.array([bandwidth]) if bandwidth else np.geomspace(highest, lowest, N_SCALES)
     upper = np.maximum.accumulate(np.triu(np.tile(np.r_[0, steps], (len(steps) + 1, 1)), 1), axis=1)
     squares = np.square(upper + upper.T)
     gaps = np.array([np.diff(_eigenvalues(squares, scale, most + 1)) for scale in scales])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ..settings import Settings, setting
 
 MAX_CLUSTERS = 100
+MIN_BANDWIDTH = 1e-12
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +63,7 @@ class ClusterSettings(Settings):
         "Bandwidth",
         "The kernel's width, as a share of the largest LLPD after denoising. "
         "Automatic takes the one with the widest eigengap.",
-        low=1e-12,
+        low=MIN_BANDWIDTH,
         high=10,
         unset="automatic",
     )
