@@ -14,8 +14,8 @@ from .pixels import Block
 CHUNK_PIXELS = 32_768
 NEAR_TOLL, FAR_TOLL = f32(0.5), f32(9)
 N_LANDMARKS = 32
-# A superpixel's anchor lies at most this many of its own deviations from its mean.
-ANCHOR_REACH = 2.0
+# A sliver is thinner than this many pixels. On a slope, two steps have at least this cosine.
+SLIVER_WIDTH, STRAIGHT = 1.6, 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,9 +80,12 @@ def fit_linking(
     landmarks[clusters[nearest]] = nearest
 
     starts, members = neighbour_lists(graph.pairs, len(points))
-    anchors = np.zeros(points.shape, f32)
-    distances = _llpd_between(tree, landmarks)
-    _place_anchors(points, graph.sizes, spreads, starts, members, clusters, distances, anchors)
+    # A sliver of a blurred edge stands for the side that it joined, so the edge is drawn half-way.
+    surfaces = np.bincount(graph.pairs.ravel(), graph.borders.repeat(2), len(points))
+    slivers = np.flatnonzero(2 * graph.sizes < SLIVER_WIDTH * surfaces)
+    sides, distances = np.arange(len(points)), _llpd_between(tree, landmarks)
+    _find_sides(slivers, points, starts, members, clusters, distances, sides)
+    anchors = points.take(sides[sides], axis=0).astype(f32)
     # A few samples say little about one superpixel, so its tolls follow those around it too.
     around = np.exp(np.add.reduceat(np.log(spreads)[members], starts[:-1]) / np.diff(starts))
     return Linking(
@@ -110,39 +113,35 @@ def cluster_means(
 
 
 @fast_kernel
-def _place_anchors(
+def _find_sides(
+    slivers: NDArray[np.intp],
     points: NDArray[np.float64],
-    sizes: NDArray[np.float64],
-    spreads: NDArray[np.float64],
     starts: NDArray[np.intp],
     members: NDArray[np.int32],
     clusters: NDArray[np.int32],
     distances: NDArray[np.float64],
-    anchors: NDArray[f32],
+    sides: NDArray[np.intp],
 ) -> None:
-    """Move each mean towards the even superpixels on its own side of its strongest border.
-
-    A superpixel on a blurred edge then stands for its side, and the edge is drawn half-way.
-    """
-    for own in range(len(points)):
-        strongest = total = 0.0
+    """For each sliver on a slope, find the neighbour that is farthest down its own side of it."""
+    for own in slivers:
+        across, strongest, farthest = own, 0.0, 0.0
         for entry in range(starts[own], starts[own + 1]):
-            strongest = max(strongest, distances[clusters[own], clusters[members[entry]]])
+            if distances[clusters[own], clusters[members[entry]]] > strongest:
+                across = np.intp(members[entry])
+                strongest = distances[clusters[own], clusters[across]]
         for entry in range(starts[own], starts[own + 1]):
             other = members[entry]
-            if distances[clusters[own], clusters[other]] < strongest:
-                weight = sizes[other] * spreads[own] / spreads[other]
-                total += weight
-                for channel in range(points.shape[1]):
-                    anchors[own, channel] += weight * (
-                        points[other, channel] - points[own, channel]
-                    )
-        square = 1e-300
-        for channel in range(points.shape[1]):
-            square += np.float64(anchors[own, channel]) ** 2
-        scale = min(1 / max(total, 1.0), ANCHOR_REACH * np.sqrt(spreads[own] / square))
-        for channel in range(points.shape[1]):
-            anchors[own, channel] = points[own, channel] + scale * anchors[own, channel]
+            along = before = after = 0.0
+            for channel in range(points.shape[1]):
+                step = points[own, channel] - points[across, channel]
+                next_step = points[other, channel] - points[own, channel]
+                along += step * next_step
+                before += step * step
+                after += next_step * next_step
+            is_straight = along * along > STRAIGHT**2 * before * after
+            is_own_side = distances[clusters[own], clusters[other]] < strongest
+            if is_straight and is_own_side and along > farthest:
+                sides[own], farthest = other, along
 
 
 @fast_kernel

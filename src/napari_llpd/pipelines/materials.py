@@ -8,7 +8,7 @@ import numpy as np
 from numpy import float32 as f32
 from numpy.typing import NDArray
 
-from ..embedding.linking import Linking
+from ..embedding.linking import Linking, cluster_means, fit_linking
 from ..images.denoising import denoised, estimate_noise
 from ..images.features import Features
 from ..images.raster import Raster
@@ -29,7 +29,6 @@ SUPERPIXELS_PER_SIDE, SUPERPIXEL_LIMITS = 8, (2000, 100_000)
 SMALLEST_SIZE, FEWEST_SUPERPIXELS = 4, 100
 # Spectra darker than this share of the mean one are not brightened further.
 DARKNESS = 0.05
-N_LANDMARKS = 32
 
 MOST_AUTOMATIC = 16
 # Merges below this height, in noise deviations, or these shares of the highest, stay uncut.
@@ -130,38 +129,16 @@ def _newest_is_rim(model: "Model", points: NDArray[np.float64], count: int) -> b
     first, second = np.argsort(-borders[:-1])[:2]
     if borders[second] <= RIM_SIDE * (borders.sum() + borders[-1]):
         return False
-    means = _cluster_means(points, graph.sizes, clusters)
+    means = cluster_means(points, graph.sizes, clusters)
     sides = np.linalg.norm(means[[first, second]] - means[-1], axis=1).sum()
     return bool(sides < RIM_DETOUR * np.linalg.norm(means[first] - means[second]))
-
-
-def _cluster_means(
-    points: NDArray[np.float64], sizes: NDArray[np.float64], clusters: NDArray[np.int32]
-) -> NDArray[np.float64]:
-    sums = np.stack([np.bincount(clusters, sizes * column) for column in points.T], axis=1)
-    return sums / np.bincount(clusters, sizes)[:, np.newaxis]
-
-
-def _landmarks(model: "Model", points: NDArray[np.float64]) -> NDArray[np.int32]:
-    """In each cluster of a fine cut, the superpixel that is nearest to its mean."""
-    sizes = model.graph.sizes
-    clusters = model.tree.cut(N_LANDMARKS, sizes) - 1
-    gaps = points - _cluster_means(points, sizes, clusters)[clusters]
-    order = np.argsort(np.einsum("ij,ij->i", gaps, gaps))
-    return order[np.unique(clusters[order], return_index=True)[1]].astype(np.int32)
 
 
 def linking(model: "Model", segments: NDArray[np.int32]) -> Linking:
     """The way back to pixels for these labels of the superpixels."""
     metric, points = _space(model)
-    return Linking(
-        metric.axes.astype(f32),
-        points.astype(f32),
-        spreads(model.graph, model.measurements.per_superpixel, metric),
-        *model.neighbours,
-        _landmarks(model, points),
-        segments,
-    )
+    strays = spreads(model.graph, model.measurements.per_superpixel, metric)
+    return fit_linking(model.graph, model.tree, metric.axes, points, strays, segments)
 
 
 RECIPE = Recipe(

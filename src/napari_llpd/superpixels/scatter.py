@@ -64,8 +64,8 @@ def fit_metric(graph: SuperpixelGraph, samples: NDArray[f32]) -> Metric:
     return Metric(axes, float(np.trace(axes.T @ scatter @ axes)) + 1e-30)
 
 
-def spreads(graph: SuperpixelGraph, samples: NDArray[f32], metric: Metric) -> NDArray[f32]:
-    """How far a typical pixel strays in and around each superpixel, as a squared distance.
+def spreads(graph: SuperpixelGraph, samples: NDArray[f32], metric: Metric) -> NDArray[np.float64]:
+    """How far a typical pixel strays from each superpixel's mean, as a squared distance.
 
     A thin line through a superpixel does not count, but texture does.
     """
@@ -77,10 +77,7 @@ def spreads(graph: SuperpixelGraph, samples: NDArray[f32], metric: Metric) -> ND
     is_filled = slots[..., 0] == 1
     squares = np.sort(np.where(is_filled, squares, np.inf), axis=1)
     medians = squares[np.arange(count), np.count_nonzero(is_filled, axis=1) // 2]
-    logs = np.log(np.where(medians < np.inf, medians, 0) + metric.noise)
-    ends = graph.pairs.ravel()
-    logs += np.bincount(ends, logs[graph.pairs[:, ::-1].ravel()], count)
-    return np.exp(logs / (1 + np.bincount(ends, minlength=count))).astype(f32)
+    return np.where(medians < np.inf, medians, 0).astype(np.float64) + metric.noise
 
 
 def _typicality(rows: NDArray[np.float64], reach: float) -> NDArray[np.float64]:
