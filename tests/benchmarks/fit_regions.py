@@ -13,17 +13,16 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 import napari_llpd as nl
-from napari_llpd.paths.border_cues import CUES, SIZE, log_cues, starting_sums
+from napari_llpd.paths.border_cues import CUES, SIZE, log_cues
 from napari_llpd.paths.merging import merge_regions
-from napari_llpd.pipelines.regions import count_above
-from napari_llpd.superpixels.appearance import Appearance, channel_gains
+from napari_llpd.pipelines.regions import count_above, region_sums
 from tests.benchmarks import bsds
 from tests.benchmarks.quality import REGIONS_HEIGHTS
 
 N_PASSES = 4
 NAMES = list(CUES)
 # Merging under these weights gathers the first examples. Bulk keeps its weight throughout.
-FIRST_GUESS = {"colour distance": 1, "edge": 1, "smaller size": 0.5, "bulk": CUES["bulk"][1]}
+FIRST_GUESS = {"distance": 1, "edge": 1, "smaller size": 0.5, "bulk": CUES["bulk"][1]}
 
 
 class Example(NamedTuple):
@@ -38,8 +37,7 @@ class Example(NamedTuple):
 def example(sample: bsds.Sample) -> Example:
     result = nl.segment(sample.image, preset="regions")
     model, rows = result.model, result.superpixels.ravel() - 1
-    gains = channel_gains(model.canvas.feature_map)
-    regions, borders = starting_sums(model.graph, Appearance(*model.measurements), gains)
+    regions, borders = region_sums(model)
     tables = [regions]
     for truth in sample.truths:
         width = int(truth.max()) + 1

@@ -14,34 +14,33 @@ from ..superpixels.graph import SuperpixelGraph
 from ..superpixels.palette import N_COLOURS, colour_shares
 
 # The columns of a region. Its two histograms have the same number of bins.
-SIZE, LIGHTNESS, COLOURS = range(3)
+SIZE, LIGHTNESS, INSET, COLOURS = range(4)
 TEXTONS = COLOURS + N_COLOURS
 # The columns of a border. All but the first are a local measurement times the length.
-LENGTH, STEP, EDGE, NEAR_TEXTURE, WIDE_TEXTURE, WIDE_COLOUR, DIFFERS = range(7)
+LENGTH, STEP, EDGE, NEAR_TEXTURE, WIDE_DISTANCE, DIFFERS = range(6)
 
 # Each cue's floor and weight: the log-odds of an outline are BIAS + Σ weight · log(cue + floor).
 # tests/benchmarks/fit_regions.py fits all the weights but the last.
 CUES = {
-    "colour distance": (0.03, 0.39),
-    "texture distance": (0.02, 0.40),
-    "colour overlap": (0.3, -0.88),
+    "distance": (0.03, 0.62),
+    "texture distance": (0.02, 0.25),
+    "colour overlap": (0.3, -0.81),
     "lightness difference": (0.02, -0.32),
-    "smaller size": (0.0, 0.69),
-    "joint size": (0.0, 0.21),
-    "length": (0.0, -0.58),
-    "share of perimeter": (0.0, 0.18),
-    "step": (0.002, 0.59),
-    "edge": (0.1, 1.35),
-    "near texture": (0.02, 0.41),
-    "wide texture": (0.005, 0.15),
-    "wide colour": (0.005, 0.82),
+    "smaller size": (0.0, 0.65),
+    "joint size": (0.0, 0.22),
+    "length": (0.0, -0.54),
+    "share of perimeter": (0.0, 0.14),
+    "step": (0.002, 0.60),
+    "edge": (0.1, 1.38),
+    "near texture": (0.02, 0.34),
+    "wide distance": (0.005, 1.03),
     "bulk": (0.0, 1.00),
 }
-BIAS = 5.69
+BIAS = 4.84
 FLOORS, WEIGHTS = np.array(list(CUES.values()), f32).T.copy()
-# A region's bulk is under 1 if it is a speck, with less than this share of the image, or a
-# sliver, narrower than this share of the image's side.
-SPECK, SLIVER = 0.002, 0.015
+# A region's bulk is under 1 if it is a speck, a sliver or a strip along the frame: if its area,
+# width or mean distance from the frame is less than these shares of the image's.
+SPECK, SLIVER, STRIP = 0.002, 0.015, 0.012
 # An edge is measured against the slopes beside it, plus this.
 FLAT_SLOPE = 0.003
 # Means that are closer than this differ only by rounding.
@@ -51,7 +50,7 @@ NEVER = -100
 
 
 def starting_sums(
-    graph: SuperpixelGraph, appearance: Appearance, gains: NDArray[f32]
+    graph: SuperpixelGraph, appearance: Appearance, gains: NDArray[f32], shape: tuple[int, ...]
 ) -> tuple[NDArray[f32], NDArray[f32]]:
     """A row for each superpixel and a row for each of the graph's pairs."""
     textons, slopes = appearance.textures[:, :-1], appearance.textures[:, -1]
@@ -60,6 +59,8 @@ def starting_sums(
     regions = np.empty((len(textons), TEXTONS + N_COLOURS), f32)
     regions[:, SIZE] = 1
     regions[:, LIGHTNESS] = graph.means[:, 0]
+    places = np.ascontiguousarray(((graph.centres + 0.5) / shape).T)
+    regions[:, INSET] = np.minimum(places, 1 - places).min(axis=0)
     regions[:, COLOURS:TEXTONS] = colour_shares(graph.means * gains)
     regions[:, TEXTONS:] = textons / (2 * n_pixels[:, np.newaxis])
     regions *= (graph.sizes / graph.sizes.sum()).astype(f32)[:, np.newaxis]
@@ -77,11 +78,12 @@ def starting_sums(
     local[EDGE] = (edges + missed_gaps / 4) / faces
     local[EDGE] /= (slopes.take(first) + slopes.take(second)) / 2 + FLAT_SLOPE
     local[DIFFERS] = gaps > SAME_COLOUR
-    _compare(regions, graph.pairs, np.empty(len(faces), f32), local[NEAR_TEXTURE])
+    unused = np.empty(len(faces), f32)
+    _compare(regions, graph.pairs, unused, local[NEAR_TEXTURE])
     surroundings = regions.copy()
     _add_neighbours(regions, graph.pairs, surroundings)
-    _compare(surroundings, graph.pairs, local[WIDE_COLOUR], local[WIDE_TEXTURE])
-    local *= faces / f32(n_pixels.sum() ** (1 - 1 / graph.centres.shape[1]))
+    _compare(surroundings, graph.pairs, local[WIDE_DISTANCE], unused)
+    local *= faces / f32(n_pixels.sum() ** (1 - 1 / len(shape)))
     return regions, np.ascontiguousarray(local.T)
 
 
@@ -108,9 +110,9 @@ def log_cues(
 
 @fast_kernel
 def _compare(
-    regions: NDArray[f32], pairs: NDArray[np.int32], colours: NDArray[f32], textures: NDArray[f32]
+    regions: NDArray[f32], pairs: NDArray[np.int32], totals: NDArray[f32], textures: NDArray[f32]
 ) -> None:
-    """The χ² distances, from 0 to 1, between each pair's histograms."""
+    """The χ² distances, each from 0 to 1, of colour plus texture and of texture alone."""
     for pair in range(len(pairs)):
         first, second = np.uintp(pairs[pair, 0]), np.uintp(pairs[pair, 1])
         first_scale, second_scale = f32(1) / regions[first, SIZE], f32(1) / regions[second, SIZE]
@@ -126,7 +128,7 @@ def _compare(
             )
             colour += (a - b) * (a - b) / (a + b + f32(1e-6))
             texture += (c - d) * (c - d) / (c + d + f32(1e-6))
-        colours[pair], textures[pair] = f32(0.5) * colour, f32(0.5) * texture
+        totals[pair], textures[pair] = f32(0.5) * (colour + texture), f32(0.5) * texture
 
 
 @fast_kernel
@@ -153,7 +155,7 @@ def _other_cues(
     for pair in range(len(pairs)):
         first, second = np.uintp(pairs[pair, 0]), np.uintp(pairs[pair, 1])
         a, b, length = regions[first, SIZE], regions[second, SIZE], borders[pair, LENGTH]
-        cues[2, pair] = f32(1) - cues[0, pair]
+        cues[2, pair] = f32(1) - cues[0, pair] + cues[1, pair]
         cues[3, pair] = abs(regions[first, LIGHTNESS] / a - regions[second, LIGHTNESS] / b)
         cues[4, pair] = a * b / (a + b)
         cues[5, pair] = a + b
@@ -162,4 +164,6 @@ def _other_cues(
         for column in range(STEP, DIFFERS):
             cues[7 + column, pair] = borders[pair, column] / length
         width = f32(2) * min(a / perimeters[first], b / perimeters[second])
-        cues[13, pair] = min(f32(1), np.sqrt(min(a, b) / f32(SPECK)), width / f32(SLIVER))
+        inset = min(regions[first, INSET] / a, regions[second, INSET] / b)
+        breadth = min(width / f32(SLIVER), (inset / f32(STRIP)) ** 2)
+        cues[12, pair] = min(f32(1), np.sqrt(min(a, b) / f32(SPECK)), breadth**2)

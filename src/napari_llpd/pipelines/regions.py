@@ -4,6 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..images.denoising import denoised, estimate_noise
 from ..images.features import Features
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
 N_SUPERPIXELS, FEWEST_SUPERPIXELS = 1400, 200
 # A smaller superpixel has too few pixels to show a texture.
 TEXTURE_SIZE = 9
-AUTOMATIC_HEIGHT = 0.5
+# The height with the best covering on BSDS500 train.
+AUTOMATIC_HEIGHT = 0.45
 # Drawings and clean spots have a step this large between successive heights; photographs do not.
 # It counts only if the upper height is above the faintest.
 CLEAR_GAP, FAINTEST = 4, 0.03
@@ -48,9 +50,15 @@ def _measure(prepared: Prepared, settings: SegmentSettings) -> Measurements:
     return Measurements(*measure_appearance(features, labels, graph, settings.region_size))
 
 
+def region_sums(model: "Model") -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """The rows for superpixels and borders from which merging starts."""
+    appearance, gains = Appearance(*model.measurements), channel_gains(model.canvas.feature_map)
+    return starting_sums(model.graph, appearance, gains, model.raster.shape)
+
+
 def _legs(model: "Model") -> Legs:
     graph, gains = model.graph, channel_gains(model.canvas.feature_map)
-    regions, borders = starting_sums(graph, Appearance(*model.measurements), gains)
+    regions, borders = region_sums(model)
     merges = merge_regions(regions, graph.pairs, borders, log_odds)
     chances = (1 + np.tanh(merges.heights().astype(float) / 2)) / 2
     return join_islands(Legs(merges.legs, chances), graph.sizes, graph.means * gains)
