@@ -1,2 +1,36 @@
 name: napari-llpd
 display_name: LLPD
+categories: [Segmentation, IO]
+contributions:
+  commands:
+    - id: napari-llpd.segment
+      title: Segment
+      python_name: napari_llpd.plugin.segment:SegmentWidget
+    - id: napari-llpd.superpixels
+      title: Superpixels
+      python_name: napari_llpd.plugin.superpixels:SuperpixelsWidget
+    - id: napari-llpd.read
+      title: Read an ENVI or MATLAB cube
+      python_name: napari_llpd.plugin.reader:get_reader
+    - id: napari-llpd.photograph
+      title: Open the sample photograph
+      python_name: napari_llpd.plugin.reader:photograph
+    - id: napari-llpd.hyperspectral_scene
+      title: Open the sample hyperspectral scene
+      python_name: napari_llpd.plugin.reader:hyperspectral_scene
+  widgets:
+    - command: napari-llpd.segment
+      display_name: Segment
+    - command: napari-llpd.superpixels
+      display_name: Superpixels
+  readers:
+    - command: napari-llpd.read
+      filename_patterns:
+        ["*.hdr", "*.bil", "*.bip", "*.bsq", "*.img", "*.dat", "*.raw", "*.bin", "*.hyspex", "*.sli", "*.mat"]
+  sample_data:
+    - command: napari-llpd.photograph
+      key: photograph
+      display_name: Photograph
+    - command: napari-llpd.hyperspectral_scene
+      key: hyperspectral_scene
+      display_name: Hyperspectral scene

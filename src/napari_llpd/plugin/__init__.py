@@ -1,0 +1,1 @@
+"""Widgets, layers, reader and samples: the only place that imports napari or Qt."""

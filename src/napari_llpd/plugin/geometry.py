@@ -1,0 +1,101 @@
+"""The axes and transforms that make a result lie on its source.
+
+napari lines layers up by their last axes. A leading band axis can therefore be dropped. Any other
+stays, one pixel long and as thick as all the bands, so the result shows at each and can be painted.
+"""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import Any
+
+import numpy as np
+from napari.utils.transforms import Affine
+
+from .source import Source
+
+
+class Layout(Enum):
+    """The axes of the array that one frame gives."""
+
+    PIXELS = auto()  # the spatial axes
+    COLOURS = auto()  # those, then red, green and blue
+    INPUT = auto()  # those of the input
+    STACK = auto()  # an axis that needs a slider of its own, then the spatial axes
+
+
+def arrange(source: Source, frames: Sequence[Any], layout: Layout) -> Any:
+    """Join an array for each of the source's frames into a layer's data."""
+    layout = _resolved(source, layout)
+    axes = _axes(source, layout)
+    if layout is not Layout.INPUT and source.channel_axis in axes:
+        position = [axis for axis in axes if axis != source.time_axis].index(source.channel_axis)
+        frames = [frame[(*[slice(None)] * position, np.newaxis)] for frame in frames]
+    if source.time_axis is None:
+        return frames[0]
+    return np.stack(frames, axis=axes.index(source.time_axis))
+
+
+def arrange_points(source: Source, frames: Sequence[Any]) -> Any:
+    """Join rows of pixel coordinates for each frame into a Points layer's data."""
+    axes = _axes(source, Layout.PIXELS)
+    points = np.zeros((sum(map(len, frames)), len(axes)))
+    points[:, [axes.index(axis) for axis in source.spatial_axes]] = np.concatenate(frames)
+    if source.time_axis is not None:
+        lengths = [len(frame) for frame in frames]
+        points[:, axes.index(source.time_axis)] = np.repeat(range(len(frames)), lengths)
+    return points
+
+
+def transforms(source: Source, layout: Layout) -> dict[str, Any]:
+    """The keywords that put `arrange`'s data on the source."""
+    layout = _resolved(source, layout)
+    layer, steps = source.layer, source.steps.copy()
+    axes = _axes(source, layout)
+    if layout is not Layout.INPUT and source.channel_axis in axes:
+        steps[source.channel_axis] = source.full_shape[source.channel_axis]
+    offsets = (steps - 1) / 2
+    if source.time_axis is not None:
+        offsets[source.time_axis] += source.frames[0] * steps[source.time_axis]
+    shear = Affine(shear=layer.shear, ndim=source.ndim).linear_matrix
+    translate = layer.translate + layer.rotate @ shear @ (layer.scale * offsets)
+
+    # A stack's own axis is -1, which picks the neutral entry that is appended to each of these.
+    def entries(values: Sequence[Any], neutral: Any) -> tuple[Any, ...]:
+        return tuple([*values, neutral][axis] for axis in axes)
+
+    def block(matrix: Any, indices: list[int]) -> Any:
+        padded = np.eye(len(matrix) + 1)
+        padded[:-1, :-1] = matrix
+        return padded[np.ix_(indices, indices)]
+
+    return {
+        "scale": entries(layer.scale * steps, 1.0),
+        "translate": entries(translate, 0.0),
+        "rotate": block(layer.rotate, axes),
+        "shear": block(shear, axes),
+        "affine": block(layer.affine.affine_matrix, [*axes, source.ndim]),
+        "units": entries(layer.units, "pixel"),
+        "axis_labels": entries(layer.axis_labels, "channel" if source.is_stack else "coordinate"),
+    }
+
+
+def face_picture(viewer: Any, source: Source) -> None:
+    """Turn the viewer to the spatial axes if it is showing bands or time as one."""
+    first = viewer.dims.ndim - source.ndim
+    spatial = [first + axis for axis in source.spatial_axes]
+    if len(spatial) >= viewer.dims.ndisplay and not set(viewer.dims.displayed) <= set(spatial):
+        others = [axis for axis in viewer.dims.order if axis not in spatial]
+        viewer.dims.order = (*others, *spatial)
+        viewer.reset_view()
+
+
+def _resolved(source: Source, layout: Layout) -> Layout:
+    return Layout.STACK if layout is Layout.INPUT and source.is_stack else layout
+
+
+def _axes(source: Source, layout: Layout) -> list[int]:
+    """The source's axis for each of the result's; -1 for one that the source lacks."""
+    axes = list(range(source.ndim))
+    if layout is Layout.STACK:
+        return [-1, *axes]
+    return axes[1:] if source.channel_axis == 0 and layout is not Layout.INPUT else axes
