@@ -1,8 +1,12 @@
 from . import metrics as metrics
 from .execution import watch as watch
 from .images.cube import Cube as Cube
-from .readers import AmbiguousFileError as AmbiguousFileError
-from .readers import read_cube as read_cube
+from .pipelines.cluster_distances import llpd_matrix as llpd_matrix
+from .pipelines.cluster_distances import llpd_neighbors as llpd_neighbors
+from .pipelines.cluster_estimator import LLPDClustering as LLPDClustering
+from .pipelines.detect import DetectionSettings as DetectionSettings
+from .pipelines.detect import TargetDetector as TargetDetector
+from .pipelines.detect import detect_target as detect_target
 from .pipelines.hierarchy import segment_hierarchy as segment_hierarchy
 from .pipelines.hierarchy_result import Hierarchy as Hierarchy
 from .pipelines.hierarchy_settings import HierarchySettings as HierarchySettings
@@ -11,8 +15,7 @@ from .pipelines.segment import segment as segment
 from .pipelines.segment_settings import SegmentSettings as SegmentSettings
 from .pipelines.segmentation import Segmentation as Segmentation
 from .pipelines.slic import slic as slic
-from .superpixels.settings import SuperpixelSettings as SuperpixelSettings
-from .pipelines.cluster_distances import llpd_matrix as llpd_matrix
-from .pipelines.cluster_distances import llpd_neighbors as llpd_neighbors
-from .pipelines.cluster_estimator import LLPDClustering as LLPDClustering
 from .plugin.layers import add_layers as add_layers
+from .readers import AmbiguousFileError as AmbiguousFileError
+from .readers import read_cube as read_cube
+from .superpixels.settings import SuperpixelSettings as SuperpixelSettings

@@ -47,9 +47,8 @@ class Declaration:
         """Return `value` as a plain Python value, or raise an error that names it."""
         if value is None and self.unset:
             return None
-        message = f"{name} must be {self.accepted}; got {value!r}"
         if not _is_a(value, self.kind):
-            raise TypeError(message)
+            raise TypeError(f"{name} must be {self.accepted}; got {value!r}")
         if self.kind is range:
             value = (int(value[0]), int(value[1]))
             allowed = 0 <= value[0] < value[1]
@@ -57,7 +56,7 @@ class Declaration:
             value = self.kind(value)
             allowed = value in self.choices if self.kind is str else self._in_range(value)
         if not allowed:
-            raise ValueError(message)
+            raise ValueError(f"{name} must be {self.accepted}; got {value!r}")
         return value
 
     def _in_range(self, value: float) -> bool:
@@ -95,8 +94,9 @@ class Settings(Mapping[str, Any]):
     )
 
     def __post_init__(self) -> None:
-        for name, declaration in self.declarations().items():
-            object.__setattr__(self, name, declaration.checked(name, getattr(self, name)))
+        for name, item in self.__dataclass_fields__.items():
+            if item.metadata and (value := getattr(self, name)) is not item.default:
+                object.__setattr__(self, name, item.metadata["declaration"].checked(name, value))
 
     @classmethod
     def declarations(cls) -> dict[str, Declaration]:
@@ -106,7 +106,7 @@ class Settings(Mapping[str, Any]):
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
         """Build from a caller's keywords, naming any that is misspelt."""
-        names = [item.name for item in fields(cls)]
+        names = cls.__dataclass_fields__
         for name in keywords:
             if name not in names:
                 close = difflib.get_close_matches(name, names, n=1)

@@ -1,6 +1,6 @@
 """The settings that turn an image into features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from ..settings import Settings, setting
@@ -75,4 +75,4 @@ class FeatureSettings(Settings):
             spacing=self.spacing,
             no_data=self.no_data,
         )
-        return raster, self.from_keywords({**self, **raster.keywords})
+        return raster, replace(self, **raster.keywords)
