@@ -36,7 +36,7 @@ def simulate_strokes(truth):
     return strokes
 
 
-def random_walker(image, beta=3000, sigma=1):
+def random_walker(image, beta=1000, sigma=1):
     lab = filters.gaussian(color.rgb2lab(image), sigma, channel_axis=-1)
 
     def run(strokes):
