@@ -9,6 +9,18 @@ contributions:
     - id: napari-llpd.superpixels
       title: Superpixels
       python_name: napari_llpd.plugin.superpixels:SuperpixelsWidget
+    - id: napari-llpd.hierarchy
+      title: Hierarchy
+      python_name: napari_llpd.plugin.hierarchy:HierarchyWidget
+    - id: napari-llpd.targets
+      title: Find targets
+      python_name: napari_llpd.plugin.targets:TargetsWidget
+    - id: napari-llpd.points
+      title: Cluster points
+      python_name: napari_llpd.plugin.points:PointsWidget
+    - id: napari-llpd.compare
+      title: Compare
+      python_name: napari_llpd.plugin.compare:CompareWidget
     - id: napari-llpd.read
       title: Read an ENVI or MATLAB cube
       python_name: napari_llpd.plugin.reader:get_reader
@@ -23,6 +35,14 @@ contributions:
       display_name: Segment
     - command: napari-llpd.superpixels
       display_name: Superpixels
+    - command: napari-llpd.hierarchy
+      display_name: Hierarchy
+    - command: napari-llpd.targets
+      display_name: Find targets
+    - command: napari-llpd.points
+      display_name: Cluster points
+    - command: napari-llpd.compare
+      display_name: Compare
   readers:
     - command: napari-llpd.read
       filename_patterns:

@@ -8,6 +8,7 @@ from napari.layers import Labels, Points
 
 from .display import MAX_PLANE_PIXELS
 from .geometry import Layout, arrange, face_picture, transforms
+from .palette import label_colormap
 from .source import Source
 
 
@@ -17,7 +18,9 @@ def add_paint_layer(viewer: Any, source: Source, role: str) -> Labels:
         raise ValueError("This image is too large to paint on. Crop it, or take a coarser level.")
     blank = np.broadcast_to(np.uint8(0), source.shape)
     shape = arrange(source, [blank] * len(source.frames), Layout.PIXELS).shape
-    layer = Labels(np.zeros(shape, np.uint8), opacity=1, **_keywords(source, role))
+    layer = Labels(
+        np.zeros(shape, np.uint8), opacity=1, colormap=label_colormap(), **_keywords(source, role)
+    )
     _add(viewer, source, layer)
     layer.brush_size = max(1, max(source.shape[-2:]) // 80)
     layer.mode = "paint"

@@ -9,9 +9,11 @@ from magicgui.widgets.bases import Widget
 from napari.layers import Layer
 from psygnal import Signal
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QComboBox, QGridLayout, QSizePolicy, QWidget
+from qtpy.QtWidgets import QAbstractSpinBox, QComboBox, QGridLayout, QSizePolicy, QWidget
 
-LABEL_WIDTH = 112
+from ..settings import Declaration
+
+LABEL_WIDTH = 120
 _SLIDER_END = 30
 
 
@@ -100,7 +102,7 @@ class Fold(Container):
 
 
 class Text(Label):
-    """Wrapped text that is never taken for markup, and takes no room while empty."""
+    """Wrapped text that is never taken for markup."""
 
     def __init__(self, text: str = "") -> None:
         super().__init__()
@@ -109,10 +111,6 @@ class Text(Label):
         self.native.setWordWrap(True)
         self.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.value = text
-
-    def say(self, text: str) -> None:
-        self.value = text
-        self.visible = bool(text)
 
 
 class Choice(ComboBox):
@@ -124,6 +122,8 @@ class Choice(ComboBox):
         policy = QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         self.native.setSizeAdjustPolicy(policy)
         self.native.setMinimumContentsLength(6)
+        # Scrolling through the settings must not change those that pass under the pointer.
+        self.native.wheelEvent = lambda event: event.ignore()
 
     def offer(self, choices: Sequence[tuple[str, Any]], value: Any) -> None:
         """Show these choices, with `value` or else the first chosen. Emits nothing."""
@@ -159,15 +159,19 @@ class Count(Container):
 
     edited = Signal()
 
-    def __init__(self, label: str, help: str, low: int, high: int) -> None:
+    def __init__(self, declared: Declaration, more_help: str = "") -> None:
+        low, high = int(declared.low), int(declared.high)
         self.slider = Slider(min=low, max=_SLIDER_END, value=low, readout=False)
         self.number = SpinBox(min=low - 1, max=high, value=low - 1)
         self.number.native.setSpecialValueText("?")
+        self.number.native.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
+        self.number.native.setStyleSheet("min-width: 36px; max-width: 36px; padding: 1px")
+        self.number.native.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.number.native.setKeyboardTracking(False)
         self.automatic = check_box("Auto", "Choose the number to suit the data.", True)
         parts = [self.slider, self.number, self.automatic]
-        super().__init__(widgets=parts, layout="horizontal", labels=False, label=label)
-        self.tooltip, self.margins = tip(help), (0, 0, 0, 0)
+        super().__init__(widgets=parts, layout="horizontal", labels=False, label=declared.label)
+        self.tooltip, self.margins = tip(f"{declared.help} {more_help}"), (0, 0, 0, 0)
         self.native.layout().setSpacing(4)
         self.native.layout().setStretch(0, 1)
         self.slider.changed.connect(self.set)
@@ -196,3 +200,21 @@ class Count(Container):
             if number is not None:
                 self.slider.max = max(self.slider.max, number)
                 self.slider.value = max(number, self.slider.min)
+
+
+class Dial(Container):
+    """A slider, with words beside it for what its position means."""
+
+    def __init__(self, label: str, help: str) -> None:
+        self.slider, self.readout = Slider(readout=False), Label()
+        self.readout.native.setMinimumWidth(90)
+        parts = [self.slider, self.readout]
+        super().__init__(widgets=parts, layout="horizontal", labels=False, label=label)
+        self.tooltip, self.margins = tip(help), (0, 0, 0, 0)
+        self.native.layout().setStretch(0, 1)
+
+    def preset(self, position: int, end: int) -> None:
+        """Move the slider without emitting anything."""
+        with self.slider.changed.blocked():
+            self.slider.max = end
+            self.slider.value = position

@@ -9,7 +9,7 @@ from magicgui.widgets import CheckBox
 from .controls import Choice, Fold, check_box, in_columns
 from .layers import describe, discard
 from .outputs import Output, image_output
-from .plot import Curve, Plot
+from .plot import Plot, eigenvalue_curve
 
 if TYPE_CHECKING:
     from .segment import SegmentWidget
@@ -60,9 +60,7 @@ class InspectFold(Fold):
         result = owner.cuts[owner.frame_index()]
 
         def done(values: Any) -> None:
-            count = min(result.n_segments, len(values))
-            curve = Curve(np.arange(1, len(values) + 1), values, ring=(count, values[count - 1]))
-            self.plot.draw([curve], "number")
+            self.plot.draw([eigenvalue_curve(values, result.n_segments)], "number")
 
         owner.jobs.submit("eigenvalues", lambda: result.eigenvalues, done)
 

@@ -104,8 +104,9 @@ class JobRunner(QObject):
         self._waiting[kind] = Job(kind, work, done)
         self._advance()
 
-    def is_waiting(self, kind: str) -> bool:
-        return kind in self._waiting
+    def has(self, kind: str) -> bool:
+        """Whether a job of this kind has yet to deliver."""
+        return kind in self._waiting or (self.current is not None and self.current.kind == kind)
 
     def cancel(self, kind: str | None = None) -> None:
         """Drop the jobs of one kind, or all. None of them will deliver anything."""

@@ -12,6 +12,7 @@ from .axes import guess_axes, level_shapes
 from .display import fingerprint
 from .geometry import face_picture, transforms
 from .outputs import EXTRAS, Output, extra_outputs, features_table, level_output, segments_output
+from .palette import label_colormap
 from .source import Source
 
 
@@ -177,6 +178,8 @@ def _create(
     keywords |= {"name": f"{source.layer.name} {output.role}", "metadata": dict(metadata)}
     if output.kind != "points":
         keywords["multiscale"] = isinstance(output.data, list)
+    if output.kind == "labels":
+        keywords["colormap"] = label_colormap()
     contour = keywords.pop("contour", 0)
     layer = Layer.create(output.data, keywords, output.kind)
     if contour:

@@ -96,6 +96,11 @@ class Panel(Container):
     def is_busy(self) -> bool:
         return self.jobs.current is not None
 
+    @property
+    def is_running(self) -> bool:
+        """Whether a run is under way, which will replace the result on show."""
+        return self.jobs.has("run")
+
     def say(self, message: str, is_error: bool = False) -> None:
         self._message, self._is_error = message, is_error
         self._show_progress()

@@ -129,6 +129,13 @@ class Plot(QWidget):
         return self._box.bottom() - (value - low) / (high - low) * self._box.height()
 
 
+def eigenvalue_curve(eigenvalues: NDArray[Any], count: int) -> Curve:
+    """The eigenvalues, with a ring round the last that `count` clusters use."""
+    count = min(count, len(eigenvalues))
+    numbers = np.arange(1, len(eigenvalues) + 1)
+    return Curve(numbers, eigenvalues, ring=(count, eigenvalues[count - 1]))
+
+
 def _padded_range(arrays: list[NDArray[Any]]) -> tuple[float, float]:
     values = np.concatenate([[], *arrays])
     values = values[np.isfinite(values)]

@@ -72,7 +72,7 @@ def _clearest(sample: Any, usable: Any, no_data: float | None) -> int:
 
 
 def _limits(all_bands: Any, first_shown: Any, no_data: float | None) -> tuple[float, float]:
-    """From the dark end of all bands, so that dim ones still show, to the first one's bright end."""
+    """From the dark end of all bands, so that dim ones show, to the bright end of the first."""
     low, high = contrast(first_shown, 0.5, no_data)
     return min(low, contrast(all_bands[:, ::8], 10, no_data)[0]), high
 

@@ -55,8 +55,7 @@ class SegmentWidget(ImagePanel):
         self._usual = dict(self.form.defaults)
 
         declared = SegmentSettings.declarations()["n_segments"]
-        help = f"{declared.help} After a run, drag it to re-cut the result."
-        self.count = Count(declared.label, help, int(declared.low), int(declared.high))
+        self.count = Count(declared, "After a run, drag it to re-cut the result.")
         self.composite_button = button(
             "Show in false colour", "Add a picture made of three of the bands.", self.add_composite
         )
@@ -119,7 +118,7 @@ class SegmentWidget(ImagePanel):
     def revise(self, change: Callable[[], Results], is_cut: bool) -> None:
         """Replace the results with what `change` makes in the worker."""
         source = self.source
-        if source is None or self._is_running:
+        if source is None or self.is_running:
             return
 
         def work() -> tuple[Results, Output]:
@@ -201,10 +200,6 @@ class SegmentWidget(ImagePanel):
             self._draw_spectra()
             self.inspect.draw_eigenvalues()
 
-    @property
-    def _is_running(self) -> bool:
-        return self.jobs.current is not None and self.jobs.current.kind == "run"
-
     def _ask_path(self) -> None:
         path, _ = QFileDialog.getSaveFileName(self.native, "Export table", "segments.csv", "*.csv")
         if path:
@@ -228,7 +223,7 @@ class SegmentWidget(ImagePanel):
         if details:
             self._measured = results
             self._draw_spectra()
-        elif not self.jobs.is_waiting("revise"):
+        elif not self.jobs.has("revise"):
             self._submit_details()
         self.inspect.draw_eigenvalues()
         self.strokes.keep_on_top()
@@ -236,7 +231,7 @@ class SegmentWidget(ImagePanel):
 
     def _submit_details(self) -> None:
         source, results = self.source, self.results
-        if source is None or self._is_running:
+        if source is None or self.is_running:
             return
         names = self._wanted_extras() & self._stale
 
