@@ -22,27 +22,29 @@ LENGTH, STEP, EDGE, NEAR_TEXTURE, WIDE_DISTANCE, DIFFERS = range(6)
 # Each cue's floor and weight: the log-odds of an outline are BIAS + Σ weight · log(cue + floor).
 # tests/benchmarks/fit_regions.py fits all the weights but the last.
 CUES = {
-    "distance": (0.03, 0.62),
+    "distance": (0.03, 0.73),
     "texture distance": (0.02, 0.25),
-    "colour overlap": (0.3, -0.81),
-    "lightness difference": (0.02, -0.32),
-    "smaller size": (0.0, 0.65),
-    "joint size": (0.0, 0.22),
-    "length": (0.0, -0.54),
+    "colour overlap": (0.3, -0.75),
+    "lightness difference": (0.02, -0.36),
+    "smaller size": (0.0, 0.66),
+    "joint size": (0.0, 0.21),
+    "length": (0.0, -0.55),
     "share of perimeter": (0.0, 0.14),
-    "step": (0.002, 0.60),
+    "step": (0.002, 0.62),
     "edge": (0.1, 1.38),
-    "near texture": (0.02, 0.34),
+    "near texture": (0.02, 0.37),
     "wide distance": (0.005, 1.03),
     "bulk": (0.0, 1.00),
 }
-BIAS = 4.84
+BIAS = 4.92
 FLOORS, WEIGHTS = np.array(list(CUES.values()), f32).T.copy()
 # A region's bulk is under 1 if it is a speck, a sliver or a strip along the frame: if its area,
 # width or mean distance from the frame is less than these shares of the image's.
 SPECK, SLIVER, STRIP = 0.002, 0.015, 0.012
 # An edge is measured against the slopes beside it, plus this.
 FLAT_SLOPE = 0.003
+# Things that meet at a corner would leak into each other, so that contact has almost no length.
+CORNER_LENGTH, CORNER_PERIMETER = 1e-10, 10
 # Means that are closer than this differ only by rounding.
 SAME_COLOUR = 1e-6
 # Log-odds so low that the chance rounds to 0.
@@ -83,8 +85,16 @@ def starting_sums(
     surroundings = regions.copy()
     _add_neighbours(regions, graph.pairs, surroundings)
     _compare(surroundings, graph.pairs, local[WIDE_DISTANCE], unused)
+    faces[_is_corner(graph)] = CORNER_LENGTH
     local *= faces / f32(n_pixels.sum() ** (1 - 1 / len(shape)))
     return regions, np.ascontiguousarray(local.T)
+
+
+def _is_corner(graph: SuperpixelGraph) -> NDArray[np.bool_]:
+    """The pairs that share a single face, though each has many other faces with neighbours."""
+    perimeters = np.bincount(graph.pairs.ravel(), graph.borders.repeat(2))
+    first, second = perimeters.take(graph.pairs.T)
+    return (graph.borders == 1) & (np.minimum(first, second) > CORNER_PERIMETER)
 
 
 def log_odds(
