@@ -1,13 +1,11 @@
 """Hyperspectral scenes: accuracy, target detection, and time and memory beside k-means.
 
-Run as `python -m tests.benchmarks.scenes {accuracy,targets,classes,speed} [FOLDER]`. The folder holds
-`scenes/` and `targets/`, and is NAPARI_LLPD_DATA by default. `speed` needs no data.
+Run as `python -m tests.benchmarks.scenes {accuracy,targets,classes,speed} [FOLDER]`. The folder
+holds `scenes/` and `targets/`, and is NAPARI_LLPD_DATA by default. `speed` needs no data.
 """
 
 import argparse
 import os
-import time
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +17,7 @@ from sklearn.cluster import KMeans
 import napari_llpd as nl
 from napari_llpd.pipelines.detect import TargetDetector
 from napari_llpd.samples import hyperspectral_scene
+from tests.benchmarks.measuring import duration, print_table, time_and_memory
 
 N_SEEDS = 5
 TARGET_SCENES = ("Sandiego", "Sandiego2", "abu-airport-1", "abu-beach-4")
@@ -74,11 +73,6 @@ def materials_labels(cube, count, seed):
     return nl.segment(cube, count, channel_axis=-1, seed=seed).labels
 
 
-def print_table(columns, rows):
-    for cells in [["", *columns], ["---"] * (len(columns) + 1), *rows]:
-        print("| " + " | ".join(cells) + " |")
-
-
 def accuracy(folder):
     scenes, found = load_scenes(folder), {}
     for cube, classes in scenes.values():
@@ -96,7 +90,7 @@ def accuracy(folder):
         [name, *(f"{np.mean(s):.3f} ({min(s):.3f}–{max(s):.3f})" for s in [*by, np.mean(by, 0)])]
         for name, by in found.items()
     ]
-    print_table([*scenes, "Mean"], rows)
+    print_table(["", *scenes, "Mean"], rows)
 
 
 def detectors(cube):
@@ -134,7 +128,7 @@ def print_detection(cases):
                 areas.append(auc(score(pixel)[others], is_target.ravel()[others]))
             found.setdefault(name, []).append(np.mean(areas))
     rows = [[name, *(f"{a:.3f}" for a in [*by, np.mean(by)])] for name, by in found.items()]
-    print_table([*cases, "Mean"], rows)
+    print_table(["", *cases, "Mean"], rows)
 
 
 def targets(folder):
@@ -160,24 +154,6 @@ def classes_as_targets(folder):
     print_detection(cases)
 
 
-def median_time(function, repeats):
-    function()
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        function()
-        times.append(time.perf_counter() - start)
-    return np.median(times)
-
-
-def peak_bytes(function):
-    tracemalloc.start()
-    function()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
-
-
 def speed(folder):
     scene = hyperspectral_scene(shape=(512, 217), n_bands=204)[0]
     cube = np.ascontiguousarray(np.moveaxis(scene.data, 0, -1))
@@ -186,20 +162,27 @@ def speed(folder):
     volume = ball + np.random.default_rng(0).standard_normal(ball.shape, np.float32) / 10
     detector = TargetDetector(cube, channel_axis=-1)
     jobs = {
-        "`KMeans`, 512×217×204, 7 clusters": (lambda: kmeans_labels(cube, 7, 0), cube, 3),
-        "`segment`, the same": (lambda: materials_labels(cube, 7, 0), cube, 5),
-        "`KMeans`, 16 clusters": (lambda: kmeans_labels(cube, 16, 0), cube, 1),
-        "`segment`, 16 segments": (lambda: materials_labels(cube, 16, 0), cube, 5),
-        "`segment`, 481×321 grey": (lambda: nl.segment(grey).labels, grey, 15),
-        "`segment`, 256³": (lambda: nl.segment(volume, channel_axis=None).labels, volume, 1),
-        "`TargetDetector`, 512×217×204": (lambda: TargetDetector(cube, channel_axis=-1), cube, 3),
-        "its `score`": (lambda: detector.score([(100, 100)]), cube, 9),
+        "`KMeans`, 512×217×204, 7 clusters": (lambda: kmeans_labels(cube, 7, 0), cube),
+        "`segment`, 7 segments": (lambda: materials_labels(cube, 7, 0), cube),
+        "`KMeans`, 16 clusters": (lambda: kmeans_labels(cube, 16, 0), cube),
+        "`segment`, 16 segments": (lambda: materials_labels(cube, 16, 0), cube),
+        "`segment`, 481×321 grey": (lambda: nl.segment(grey).labels, grey),
+        "`segment`, 256³": (lambda: nl.segment(volume, channel_axis=None).labels, volume),
+        "`TargetDetector`, 512×217×204": (lambda: TargetDetector(cube, channel_axis=-1), cube),
+        "its `score`": (lambda: detector.score([(100, 100)]), cube),
     }
-    rows = [
-        [name, f"{1000 * median_time(job, n):.0f}", f"{peak_bytes(job) / (4 * image.size):.2f}"]
-        for name, (job, image, n) in jobs.items()
-    ]
-    print_table(["Time (ms)", "Peak extra memory, in float32 copies of the image"], rows)
+
+    def row(name, job, image):
+        taken, megabytes = time_and_memory(job)
+        return (
+            name,
+            duration(taken),
+            f"{megabytes:.0f} MB",
+            f"{megabytes * 1e6 / 4 / image.size:.2f}",
+        )
+
+    header = ["", "Time", "Peak extra memory", "In float32 copies of the image"]
+    print_table(header, (row(name, *job) for name, job in jobs.items()))
 
 
 def main():

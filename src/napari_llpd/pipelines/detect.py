@@ -71,7 +71,7 @@ class TargetDetector:
     def __init__(
         self, image: ArrayLike | Cube, *, mask: ArrayLike | None = None, **settings: Any
     ) -> None:
-        given = DetectionSettings.from_keywords({"n_components": 20, "compactness": 5, **settings})
+        given = DetectionSettings.from_keywords({"n_components": 20, "compactness": 2, **settings})
         shared = {item.name: given[item.name] for item in fields(SuperpixelSettings)}
         raster, resolved = resolve(image, mask, {**shared, "preset": "materials"})
         self.settings = replace(given, region_size=resolved.region_size, **raster.keywords)

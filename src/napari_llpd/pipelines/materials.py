@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy import float32 as f32
@@ -14,7 +15,7 @@ from ..images.features import Features
 from ..images.raster import Raster
 from ..paths.likeness import likeness_legs
 from ..paths.spanning_tree import Legs
-from ..superpixels.scatter import Metric, fit_metric, sample_pixels, spreads
+from ..superpixels.scatter import fit_metric, sample_pixels, spreads
 from ..superpixels.slic import region_size_for
 from .prepare import Prepared
 from .recipe import Cleaner, Measurements, Recipe
@@ -38,6 +39,18 @@ CLEAR_GAP, GAP_SHARE = 4, 0.04
 # A rim has at least this share of its superpixels' borders on each side, and its mean lies so
 # nearly between those of the sides that the detour through it is at most this.
 RIM_SIDE, RIM_DETOUR = 0.12, 1.03
+
+
+class Space(NamedTuple):
+    """The axes of the fitted metric, and the superpixels' means along them."""
+
+    axes: NDArray[np.float64]
+    points: NDArray[np.float64]
+
+
+# Re-cuts and strokes share what was fitted for their model.
+_spaces: "WeakKeyDictionary[Model, Space]" = WeakKeyDictionary()
+_linkings: "WeakKeyDictionary[Model, Linking]" = WeakKeyDictionary()
 
 
 def region_size(raster: Raster) -> int:
@@ -76,26 +89,19 @@ def without_half_the_shade(features: Features) -> Features:
 
 def _measure(prepared: Prepared, settings: SegmentSettings) -> Measurements:
     graph = prepared.graph
-    values, count = prepared.features.values, len(graph.sizes)
-    samples = sample_pixels(values, prepared.labels, count, settings.seed)
+    samples = sample_pixels(prepared.features.values, prepared.labels, graph.sizes, settings.seed)
     return Measurements(samples, np.empty((len(graph.pairs), 0)))
 
 
-class Space(NamedTuple):
-    """The superpixels in the fitted metric, and what the way back needs of them."""
-
-    metric: Metric
-    points: NDArray[np.float64]
-
-
 def _space(model: "Model") -> Space:
-    metric = fit_metric(model.graph, model.measurements.per_superpixel)
-    return Space(metric, model.graph.means.dot(metric.axes))
+    if model not in _spaces:
+        axes = fit_metric(model.graph, model.measurements.per_superpixel)
+        _spaces[model] = Space(axes, model.graph.means.dot(axes))
+    return _spaces[model]
 
 
 def _legs(model: "Model") -> Legs:
-    metric, points = _space(model)
-    return likeness_legs(model.graph, points / metric.noise**0.5, model.settings.seed)
+    return likeness_legs(model.graph, _space(model).points, model.settings.seed)
 
 
 def _count(model: "Model") -> int:
@@ -136,9 +142,11 @@ def _newest_is_rim(model: "Model", points: NDArray[np.float64], count: int) -> b
 
 def linking(model: "Model", segments: NDArray[np.int32]) -> Linking:
     """The way back to pixels for these labels of the superpixels."""
-    metric, points = _space(model)
-    strays = spreads(model.graph, model.measurements.per_superpixel, metric)
-    return fit_linking(model.graph, model.tree, metric.axes, points, strays, segments)
+    if model not in _linkings:
+        axes, points = _space(model)
+        strays = spreads(model.graph, model.measurements.per_superpixel, axes)
+        _linkings[model] = fit_linking(model.graph, model.tree, axes, points, strays, segments)
+    return replace(_linkings[model], segments=segments)
 
 
 RECIPE = Recipe(
@@ -147,7 +155,7 @@ RECIPE = Recipe(
         "labelling": "cut",
         "to_pixels": "refined",
         "n_components": 16,
-        "compactness": 5.0,
+        "compactness": 2.0,
     },
     region_size=region_size,
     cleaner=_cleaner,

@@ -1,7 +1,5 @@
 """A metric in which what varies inside a material counts for little."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy import float32 as f32
 from numpy.typing import NDArray
@@ -21,19 +19,13 @@ FAINT_VARIANCE = 1.5
 LEAST_VARIANCE, LEAST_RATIO = 1e-8, 1e-4
 
 
-class Metric(NamedTuple):
-    """`features @ axes` are coordinates, in which a pixel strays by `noise`, a squared distance."""
-
-    axes: NDArray[np.float64]
-    noise: float
-
-
 def sample_pixels(
-    values: NDArray[f32], labels: NDArray[np.int32], count: int, seed: int
+    values: NDArray[f32], labels: NDArray[np.int32], sizes: NDArray[np.float64], seed: int
 ) -> NDArray[f32]:
     """A row for each superpixel, of `N_SAMPLES` slots: 1 and a pixel's features, or all 0."""
-    random = np.random.default_rng(seed)
-    pixels = random.integers(labels.size, size=2 * N_SAMPLES * count)
+    count = len(sizes)
+    n_draws = int(labels.size * min(2 * N_SAMPLES / sizes.mean(), 1))
+    pixels = np.random.default_rng(seed).integers(labels.size, size=n_draws)
     slots = np.full((count + 1) * N_SAMPLES, -1)
     slots[labels.take(pixels) * N_SAMPLES + np.arange(len(pixels)) % N_SAMPLES] = pixels
     slots = slots[N_SAMPLES:]
@@ -43,8 +35,11 @@ def sample_pixels(
     return samples.reshape(count, -1)
 
 
-def fit_metric(graph: SuperpixelGraph, samples: NDArray[f32]) -> Metric:
-    """Whiten by the local scatter, then damp the directions that hold little else."""
+def fit_metric(graph: SuperpixelGraph, samples: NDArray[f32]) -> NDArray[np.float64]:
+    """Axes that whiten the local scatter, and damp the directions that hold little else.
+
+    Along `features @ axes`, a typical pixel strays from its surroundings by a distance of 1.
+    """
     step = 1 + len(samples) * N_SAMPLES // MOST_ROWS
     slots = samples[::step].reshape(-1, N_SAMPLES, 1 + graph.means.shape[1])
     residuals = (slots[..., 1:] - graph.means[::step, np.newaxis])[slots[..., 0] == 1]
@@ -61,23 +56,25 @@ def fit_metric(graph: SuperpixelGraph, samples: NDArray[f32]) -> Metric:
     centred = graph.means - np.average(graph.means, axis=0, weights=graph.sizes)
     variances, directions = np.linalg.eigh(axes.T @ _scatter(centred, graph.sizes) @ axes)
     axes = axes @ directions * (variances / (variances + FAINT_VARIANCE))
-    return Metric(axes, float(np.trace(axes.T @ scatter @ axes)) + 1e-30)
+    return axes / (np.sqrt(np.trace(axes.T @ scatter @ axes)) or 1)
 
 
-def spreads(graph: SuperpixelGraph, samples: NDArray[f32], metric: Metric) -> NDArray[np.float64]:
+def spreads(
+    graph: SuperpixelGraph, samples: NDArray[f32], axes: NDArray[np.float64]
+) -> NDArray[np.float64]:
     """How far a typical pixel strays from each superpixel's mean, as a squared distance.
 
-    A thin line through a superpixel does not count, but texture does.
+    A thin line through a superpixel does not count, but texture does. The image's noise is added.
     """
     count, n_features = graph.means.shape
     slots = samples.reshape(count, N_SAMPLES, 1 + n_features)
     residuals = (slots[..., 1:] - graph.means[:, np.newaxis].astype(f32)).reshape(-1, n_features)
-    residuals = residuals.dot(metric.axes.astype(f32))
+    residuals = residuals.dot(axes.astype(f32))
     squares = np.einsum("ij,ij->i", residuals, residuals).reshape(count, N_SAMPLES)
     is_filled = slots[..., 0] == 1
     squares = np.sort(np.where(is_filled, squares, np.inf), axis=1)
     medians = squares[np.arange(count), np.count_nonzero(is_filled, axis=1) // 2]
-    return np.where(medians < np.inf, medians, 0).astype(np.float64) + metric.noise
+    return np.where(medians < np.inf, medians, 0).astype(np.float64) + 1
 
 
 def _typicality(rows: NDArray[np.float64], reach: float) -> NDArray[np.float64]:
