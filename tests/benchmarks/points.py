@@ -11,6 +11,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from skimage.data import astronaut
+from skimage.transform import resize
 from sklearn.cluster import HDBSCAN, SpectralClustering
 
 from napari_llpd.paths.spanning_tree import euclidean_tree
@@ -92,10 +94,18 @@ def hdbscan():
 
 
 def tree():
-    points = np.random.default_rng(0).random((250_000, 5), np.float32)
-    euclidean_tree(points[:25_000])
-    for count in 25_000, 250_000:
-        print(f"{count} points: {_median_time(partial(euclidean_tree, points[:count]), 3):.3f} s")
+    def photograph(side):
+        colours = resize(astronaut(), (side, side)).reshape(-1, 3)
+        return np.c_[np.indices((side, side)).reshape(2, -1).T / side, colours]
+
+    def uniform(side):
+        return np.random.default_rng(0).random((side**2, 5))
+
+    euclidean_tree(uniform(158))
+    for make in photograph, uniform:
+        for side in 158, 500:
+            seconds = _median_time(partial(euclidean_tree, make(side).astype(np.float32)), 5)
+            print(f"{make.__name__}, {side**2} points: {seconds:.3f} s")
 
 
 if __name__ == "__main__":

@@ -73,7 +73,8 @@ def test_eigenvalues_and_embedding_agree_with_the_dense_problem():
     values, vectors = eigh(degrees - weights, degrees)
     np.testing.assert_allclose(result.eigenvalues, values[:8], atol=1e-7)
     expected = np.abs(vectors[:, 1:3]) * np.sqrt(degrees.sum())
-    np.testing.assert_allclose(np.abs(result.transform(points)), expected, atol=1e-4)
+    for shift in 0, 1e-9:
+        np.testing.assert_allclose(np.abs(result.transform(points + shift)), expected, atol=1e-4)
 
 
 def test_noise_is_what_lies_above_the_elbow():

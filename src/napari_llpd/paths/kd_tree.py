@@ -34,7 +34,8 @@ class KDTree(NamedTuple):
     def build(cls, points: NDArray[Any]) -> "KDTree":
         """Index rows of finite coordinates. O(n log n)."""
         count, n_axes = points.shape
-        width = 16 if n_axes <= 3 else 32 if n_axes <= 6 else 64
+        # Boxes exclude less in more dimensions, where long vectorised scans pay.
+        width = 16 if n_axes <= 3 else 64 if n_axes <= 6 else 128
         n_leaves = -(-count // width)
         planes, order = np.array(points.T, float, order="C"), np.arange(count, dtype=np.int32)
         for level in range((n_leaves - 1).bit_length(), 0, -1):
@@ -72,20 +73,20 @@ class KDTree(NamedTuple):
         is that limit and place −1. If successive queries with one home `compete`, each is also
         limited by the best before it.
         """
-        starts = np.arange(0, len(components), self.leaves.shape[2])
+        width = self.leaves.shape[2]
+        starts = np.arange(0, len(components), width)
         least = _up_the_tree(np.minimum.reduceat(components, starts), np.minimum, len(components))
         most = _up_the_tree(np.maximum.reduceat(components, starts), np.maximum, MIXED)
         owners = np.where(least == most, least, np.int32(MIXED))
         queries = np.require(queries, float, ["C", "W"])
         squares = np.repeat(limits[:, np.newaxis], count, axis=1)
         places = np.full(squares.shape, -1, np.int32)
-        scratch = self.leaves.shape[2]
 
         def search(start: int, stop: int) -> None:
             part = slice(start, stop)
             _search(
                 self.leaves, self.boxes, owners, components, queries[part], homes[part], compete,
-                np.empty(64, np.intp), np.empty(64), np.zeros(scratch), squares[part], places[part],
+                np.empty(64, np.intp), np.empty(64), np.empty(width), squares[part], places[part],
             )  # fmt: skip
 
         spread(search, len(queries), min(max(WORK_PER_CHUNK // self.leaves.size, 256), 1024))
@@ -163,12 +164,19 @@ def _search(
                 continue
 
             leaf = node - np.uintp(first_leaf)
-            for axis in range(n_axes):
+            x = queries[query, 0]
+            for i in range(width):
+                distances[i] = (leaves[leaf, 0, i] - x) ** 2
+            for axis in range(np.uintp(1), np.uintp(n_axes)):
                 x = queries[query, axis]
                 for i in range(width):
                     distances[i] += (leaves[leaf, axis, i] - x) ** 2
+            # Counting vectorises, and most leaves hold nothing near enough.
+            n_near = 0
             for i in range(width):
-                distance, distances[i] = distances[i], 0.0
+                n_near += distances[i] < limit
+            for i in range(width if n_near else 0):
+                distance = distances[i]
                 if distance < limit and components[np.intp(leaf) * width + i] != home:
                     rank = last
                     while rank and squares[query, rank - 1] > distance:

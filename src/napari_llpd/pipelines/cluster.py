@@ -44,15 +44,17 @@ class Embedding:
     def extend(self, points: Matrix) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
         """The points' coordinates, as (coordinates, points), and distances to the vertices."""
         squares, nearest = self._index.nearest(points, 1)
-        order = nearest[:, 0].argsort(kind="stable")
-        coordinates = np.empty((self.coordinates.shape[1], len(points)), np.float32)
+        coordinates = self.coordinates.T.astype(np.float32).take(nearest[:, 0], axis=1)
+        # A vertex keeps its own coordinates, even if the dendrogram's heights were rounded.
+        order = np.flatnonzero(squares)
+        order = order[nearest[order, 0].argsort(kind="stable")]
         extension = self._extension
 
         def fill(start: int, stop: int) -> None:
             rows = order[start:stop]
             coordinates[:, rows] = extension(points[rows], nearest[rows, 0])
 
-        spread(fill, len(points), 1024)
+        spread(fill, len(order), 1024)
         return coordinates, np.sqrt(squares[:, 0])
 
     @cached_property

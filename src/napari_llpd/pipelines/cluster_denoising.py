@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..execution import checkpoint
 from ..paths.dendrogram import Dendrogram
 from ..paths.kd_tree import KDTree, Matrix
 from ..paths.queries import kth_distances
@@ -75,6 +76,7 @@ def remove_noise(
     if threshold is None:
         threshold = elbow_threshold(curve)
     kept = distances <= threshold
+    checkpoint()
     if not kept.any():
         raise ValueError(
             f"noise_threshold={threshold:g} removes every point; "
@@ -114,6 +116,7 @@ def attach_stragglers(tree: Dendrogram, size: int, n_clusters: int) -> Dendrogra
     is_straggler = tree.counts[tree.children].min(axis=1) <= size
     if np.count_nonzero(~is_straggler) < max(n_clusters - 1, 1):
         return tree
+    checkpoint()
     usual = tree.heights[len(tree.heights) // 2]
     lengths = np.where(is_straggler, np.minimum(tree.heights, usual), tree.heights)
     return Dendrogram.from_legs(Legs(tree.legs, lengths), tree.n_points)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..execution import checkpoint
 from ..paths.dendrogram import Dendrogram
 from ..paths.queries import all_distances, nearest_points, with_thresholds
 from ..paths.spanning_tree import euclidean_tree, neighbour_legs
@@ -115,5 +116,6 @@ def dendrogram_of(points: NDArray[np.float64], settings: ClusterSettings) -> Den
     """The dendrogram of checked points, with Algorithm 1's options."""
     count = settings.graph_neighbors
     legs = neighbour_legs(points, count) if count else euclidean_tree(points)
+    checkpoint()
     tree = Dendrogram.from_legs(legs, len(points))
     return with_thresholds(tree, settings.n_thresholds) if settings.n_thresholds else tree
