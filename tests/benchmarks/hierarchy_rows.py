@@ -24,9 +24,9 @@ from napari_llpd.pipelines.prepare import Prepared, prepare
 from tests.benchmarks import bsds
 from tests.benchmarks.bsds import Row
 
-TIMES = tuple(256_000 / 2**step for step in range(12))
+TIMES = tuple(2_048_000 / 2**step for step in range(12))
 # With cut="support" a level's time is its plateau's, which is shorter.
-PLATEAU_TIMES = tuple(time / 32 for time in TIMES)
+PLATEAU_TIMES = tuple(time / 16 for time in TIMES)
 FLAT_WIDTHS = (0.5, 1.0, 2.0, 3.0, 4.0, 6.0, 9.0)
 NYSTROM_SETTINGS = tuple(product((0.2, 0.5), (2, 3, 4, 6, 9)))
 N_LANDMARKS = 100

@@ -12,14 +12,14 @@ from ..images.features import Features
 from ..superpixels.graph import SuperpixelGraph
 
 CHUNK_PIXELS = 2**20
-CHROMA_WEIGHT = 1.5
+CHROMA_WEIGHT = 2.0
 TEXTURE_WEIGHT = 0.15
 # Roughness below this, in the features' unit range, counts as none.
 SMOOTH = 0.005
-N_AVERAGING_ROUNDS = 2
+N_AVERAGING_ROUNDS = 4
 # The part of a gradient that is the step at the border; the rest is the cells' contrast.
 STEP_SHARE = 0.3
-LEAST_WEIGHT = 1e-3
+LEAST_WEIGHT = 1e-4
 # Gradients are relative to their mean, but to no more than these plus the noise:
 # where nearly every border is an edge, the average one is still strong.
 USUAL_CONTRAST = 0.12

@@ -31,7 +31,7 @@ class HierarchySettings(SuperpixelSettings):
         high=100,
     )
     edge_sensitivity: float = setting(
-        2.0,
+        3.0,
         float,
         "Edge sensitivity",
         "How much edges slow the walker. At 0 it ignores them.",
