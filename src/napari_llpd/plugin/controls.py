@@ -29,7 +29,7 @@ def button(text: str, help: str, action: Callable[[], None]) -> PushButton:
 
 
 def check_box(text: str, help: str, value: bool = False) -> CheckBox:
-    return CheckBox(text=text.replace("&", "&&"), tooltip=tip(help), value=value)
+    return CheckBox(text=text, tooltip=tip(help), value=value)
 
 
 def side_by_side(*widgets: Widget, label: str = "") -> Container:

@@ -80,13 +80,14 @@ def transforms(source: Source, layout: Layout) -> dict[str, Any]:
 
 
 def face_picture(viewer: Any, source: Source) -> None:
-    """Turn the viewer to the spatial axes if it is showing bands or time as one."""
+    """Put the spatial axes last in the viewer, so that neither 2-D nor 3-D shows bands or time."""
     first = viewer.dims.ndim - source.ndim
     spatial = [first + axis for axis in source.spatial_axes]
-    if len(spatial) >= viewer.dims.ndisplay and not set(viewer.dims.displayed) <= set(spatial):
-        others = [axis for axis in viewer.dims.order if axis not in spatial]
-        viewer.dims.order = (*others, *spatial)
-        viewer.reset_view()
+    dims, displayed = viewer.dims, viewer.dims.displayed
+    if set(dims.order[-len(spatial) :]) != set(spatial):
+        dims.order = (*(axis for axis in dims.order if axis not in spatial), *spatial)
+        if dims.displayed != displayed:
+            viewer.reset_view()
 
 
 def _resolved(source: Source, layout: Layout) -> Layout:

@@ -77,8 +77,8 @@ class JobRunner(QObject):
     changed = Signal()
     failed = Signal(str)
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
         self._is_closed = False
         self._running: Job | None = None
         self._waiting: dict[str, Job] = {}

@@ -34,7 +34,7 @@ class Panel(Container):
 
     def __init__(self, viewer: Any) -> None:
         super().__init__(labels=False)
-        self.viewer, self.jobs = viewer, JobRunner()
+        self.viewer, self.jobs = viewer, JobRunner(self.native)
         self.layer_choices: list[LayerChoice] = []
         #: The layers that the work under way was started on.
         self.inputs: Sequence[Layer] = ()
@@ -56,7 +56,6 @@ class Panel(Container):
         self._listen(True)
         # Closing a dock does no more than take its widget's parent away.
         self.native_parent_changed.connect(self._parent_changed)
-        self.native.destroyed.connect(lambda *_: self._listen(False))
         self._show_progress()
 
     def _lay_out(self) -> None:

@@ -138,13 +138,13 @@ class SourcePicker(Rows):
             if isinstance(other, Image) and other != layer and not is_ours(other)
             if not (other.rgb or layer is None or layer.rgb) and level_shapes(other) == self._shapes
         ]
-        ticked = {other: box.value for other, box in self.companions.items()}
-        self._boxes.clear()
-        self.companions = {
-            other: check_box(f"with {other.name}", "Take it as a channel.", ticked.get(other, True))
-            for other in alike
-        }
-        self._boxes.extend(self.companions.values())
+        for gone in self.companions.keys() - alike:
+            self._boxes.remove(self.companions.pop(gone))
+        for other in alike:
+            if other not in self.companions:
+                self.companions[other] = check_box("", "Take this layer as a channel too.", True)
+                self._boxes.append(self.companions[other])
+            self.companions[other].text = f"with {other.name}".replace("&", "&&")
 
     def _offer_time(self, value: int | None) -> None:
         layer = self.image.value

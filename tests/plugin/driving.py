@@ -1,0 +1,78 @@
+"""Using the widgets as a person would, for the tests, benchmarks and screenshots."""
+
+import time
+from types import SimpleNamespace
+
+import numpy as np
+from qtpy.QtCore import QEventLoop, QTimer
+
+
+def wait_until(condition, seconds=120):
+    """Run Qt's event loop until the condition holds."""
+    deadline, loop, timer = time.monotonic() + seconds, QEventLoop(), QTimer()
+    timer.timeout.connect(lambda: (condition() or time.monotonic() > deadline) and loop.quit())
+    timer.start(2)
+    loop.exec()
+    timer.stop()
+    assert condition(), f"still waiting after {seconds} s"
+
+
+def pause(seconds):
+    end = time.monotonic() + seconds
+    wait_until(lambda: time.monotonic() > end)
+
+
+def settle(widget):
+    """Wait for the widget's work, and return what it says."""
+    wait_until(lambda: widget.jobs.is_idle)
+    return widget.status.value
+
+
+def run(widget):
+    widget.run_button.native.click()
+    return settle(widget)
+
+
+def dock(viewer, name="Segment"):
+    widget = viewer.window.add_plugin_dock_widget("napari-llpd", name)[1]
+    wait_until(widget.native.isVisible)
+    return widget
+
+
+def close(widget):
+    widget.jobs.set_closed(True)
+    settle(widget)
+    widget.native.deleteLater()
+
+
+def choose(control, text):
+    """Pick the entry of a combo box that starts with this text."""
+    texts = [control.native.itemText(i) for i in range(control.native.count())]
+    control.native.setCurrentIndex(next(i for i, t in enumerate(texts) if t.startswith(text)))
+
+
+def click(viewer, position, drag=0):
+    """Send the viewer's mouse callbacks a press and a release at a position in the world."""
+    for callback in viewer.mouse_drag_callbacks:
+        if callback.__module__.startswith("napari_llpd"):
+            event = SimpleNamespace(type="mouse_press", position=position, pos=(0, 0), button=1)
+            steps = callback(viewer, event)
+            next(steps)
+            event.type, event.pos = "mouse_release", (drag, 0)
+            next(steps, None)
+
+
+def quadrants(shape=(40, 50), seed=0):
+    """Four flat areas with a little noise, and their labels."""
+    rows, columns = np.indices(shape)
+    truth = 1 + 2 * (rows >= shape[0] // 2) + (columns >= shape[1] // 2)
+    noise = np.random.default_rng(seed).normal(0, 0.01, shape)
+    return (truth / 4 + noise).astype(np.float32), truth.astype(np.int32)
+
+
+def cube(n_bands=12, shape=(40, 50), seed=0):
+    """`quadrants` with a spectrum for each area, bands first."""
+    rng = np.random.default_rng(seed)
+    spectra = rng.random((n_bands, 5))
+    noise = rng.normal(0, 0.01, (n_bands, *shape))
+    return (spectra[:, quadrants(shape)[1]] + noise).astype(np.float32)
