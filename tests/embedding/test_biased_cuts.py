@@ -2,18 +2,18 @@ import numpy as np
 import pytest
 from scipy.linalg import eigh
 
-from napari_llpd.embedding.affinity import llpd_affinity
-from napari_llpd.embedding.biased_cuts import biased_cut
+from napari_llpd.embedding.biased_cuts import biased_cut, heavy_tailed_affinity
 from napari_llpd.paths.dendrogram import Dendrogram
 from napari_llpd.paths.spanning_tree import euclidean_tree
+from tests.references import llpd
 
 
 @pytest.mark.parametrize("gamma", [-0.1, -2.0])
 def test_it_is_the_weighted_sum_of_all_eigenvectors(gamma):
     points = np.random.default_rng(0).normal(size=(50, 2))
     tree = Dendrogram.from_legs(euclidean_tree(points), 50)
-    affinity = llpd_affinity(tree, 0.3)
-    weights = np.exp(-np.square([tree.distances_from(i) / affinity.sigma for i in range(50)]))
+    affinity = heavy_tailed_affinity(tree, 0.3)
+    weights = 1 / (1 + np.square(llpd(points) / 0.3))
     degrees = np.diag(weights.sum(axis=1))
     values, vectors = eigh(degrees - weights, degrees)
     seeds = np.isin(np.arange(50), [3, 17]).astype(float)

@@ -40,7 +40,7 @@ def test_a_slope_stays_whole_beside_a_smaller_step():
 def test_look_alikes_join_although_they_never_touch(count):
     random = np.random.default_rng(count)
     kinds = np.arange(count) % 4
-    points = np.eye(4)[kinds] + random.normal(0, 0.03, (count, 4))
+    points = 10 * np.eye(4)[kinds] + random.normal(0, 0.3, (count, 4))
     sizes = random.uniform(1, 5, count)
     assert accuracy(tree_of(points, chain(count), sizes).cut(4, sizes), kinds) == 1
 

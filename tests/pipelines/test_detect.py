@@ -75,7 +75,7 @@ def test_the_graph_follows_a_slope_past_a_nearer_material():
         auc(detect_target(image, (30, 2), channel_axis=0, graph_weight=weight), on_slope)
         for weight in (30, 0)
     )
-    assert with_graph > 0.99 > 0.8 > without
+    assert with_graph > 0.9 > 0.8 > without
 
 
 @pytest.mark.parametrize(

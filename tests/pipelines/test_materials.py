@@ -67,6 +67,12 @@ def test_the_fields_of_a_chequerboard_share_labels_under_heavy_noise():
     assert accuracy(nl.segment(cube, 3, channel_axis=-1).labels, kinds) > 0.98
 
 
+def test_superpixels_with_no_look_alike_beside_them_share_labels():
+    kinds = (ROWS // 8 + COLUMNS // 8) % 3
+    squares = ROWS // 8 * 16 + COLUMNS // 8 + 1
+    assert accuracy(nl.segment(noisy(kinds, 0.1), 3, superpixels=squares).labels, kinds) == 1
+
+
 def test_a_faint_difference_is_found_beside_a_strong_texture():
     texture = np.random.default_rng(1).normal(size=INSIDE.shape)
     stack = noisy(np.stack([texture + 0.1 * INSIDE, texture - 0.1 * INSIDE]), 0.02)

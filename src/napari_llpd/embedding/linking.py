@@ -82,10 +82,11 @@ def fit_linking(
     starts, members = neighbour_lists(graph.pairs, len(points))
     # A sliver of a blurred edge stands for the side that it joined, so the edge is drawn half-way.
     surfaces = np.bincount(graph.pairs.ravel(), graph.borders.repeat(2), len(points))
-    slivers = np.flatnonzero(2 * graph.sizes < SLIVER_WIDTH * surfaces)
+    is_sliver = 2 * graph.sizes < SLIVER_WIDTH * surfaces
     sides, distances = np.arange(len(points)), _llpd_between(tree, landmarks)
-    _find_sides(slivers, points, starts, members, clusters, distances, sides)
-    anchors = points.take(sides[sides], axis=0).astype(f32)
+    means = points.astype(f32)
+    _find_sides(is_sliver, means, starts, members, clusters, distances, sides)
+    anchors = means.take(sides, axis=0)
     # A few samples say little about one superpixel, so its tolls follow those around it too.
     around = np.exp(np.add.reduceat(np.log(spreads)[members], starts[:-1]) / np.diff(starts))
     return Linking(
@@ -114,34 +115,40 @@ def cluster_means(
 
 @fast_kernel
 def _find_sides(
-    slivers: NDArray[np.intp],
-    points: NDArray[np.float64],
+    is_sliver: NDArray[np.bool_],
+    points: NDArray[f32],
     starts: NDArray[np.intp],
     members: NDArray[np.int32],
     clusters: NDArray[np.int32],
     distances: NDArray[np.float64],
     sides: NDArray[np.intp],
 ) -> None:
-    """For each sliver on a slope, find the neighbour that is farthest down its own side of it."""
-    for own in slivers:
-        across, strongest, farthest = own, 0.0, 0.0
-        for entry in range(starts[own], starts[own + 1]):
-            if distances[clusters[own], clusters[members[entry]]] > strongest:
-                across = np.intp(members[entry])
-                strongest = distances[clusters[own], clusters[across]]
-        for entry in range(starts[own], starts[own + 1]):
-            other = members[entry]
-            along = before = after = 0.0
-            for channel in range(points.shape[1]):
-                step = points[own, channel] - points[across, channel]
-                next_step = points[other, channel] - points[own, channel]
-                along += step * next_step
-                before += step * step
-                after += next_step * next_step
-            is_straight = along * along > STRAIGHT**2 * before * after
-            is_own_side = distances[clusters[own], clusters[other]] < strongest
-            if is_straight and is_own_side and along > farthest:
-                sides[own], farthest = other, along
+    """For each sliver on a slope, find the superpixel that is farthest down its own side of it.
+
+    A slope may be several slivers wide, so the search goes on through those that it touches.
+    """
+    for own in range(len(points)):
+        if not is_sliver[own]:
+            continue
+        across, strongest, farthest, llpd = own, 0.0, f32(0), distances[clusters[own]]
+        for has_across in (False, True):
+            for step in range(starts[own], starts[own + 1]):
+                via = members[step]
+                for entry in range(starts[via], starts[via + 1] if is_sliver[via] else 0):
+                    other = np.intp(members[entry])
+                    if llpd[clusters[other]] > strongest:
+                        across, strongest = other, llpd[clusters[other]]
+                    if not has_across or llpd[clusters[other]] == strongest:
+                        continue
+                    along = before = after = f32(0)
+                    for channel in range(points.shape[1]):
+                        inward = points[own, channel] - points[across, channel]
+                        onward = points[other, channel] - points[own, channel]
+                        along += inward * onward
+                        before += inward * inward
+                        after += onward * onward
+                    if along > farthest and along * along > STRAIGHT**2 * before * after:
+                        sides[own], farthest = other, along
 
 
 @fast_kernel

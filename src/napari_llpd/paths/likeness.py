@@ -23,6 +23,8 @@ WINDOW = 8
 SMALL_SHARE = 0.25
 # The unit of squared distance is this quantile of the steps between adjacent superpixels.
 STEP_QUANTILE = 0.3
+# Where hardly any two adjacent superpixels are alike, the unit is this many times the noise.
+LARGEST_UNIT = 1.5
 # A border counts as contact by its length over (1 + squared step) to this power.
 FADING = 4
 # Groups that do not touch count as this many units farther apart.
@@ -32,7 +34,7 @@ CONTACT_SHARE, LINK_SHARE = 0.02, 0.05
 CONTACT_POWER = 0.6
 N_LINKS = 5
 # With less contact than this share, the step across the border says little about two groups.
-BORDER_SHARE = 0.001
+BORDER_SHARE = 0.0005
 # A squared distance below this is rounding, and its leg has length 0.
 SAME = 1e-5
 TINY = 1e-30
@@ -54,8 +56,8 @@ class _Groups:
 def likeness_legs(graph: SuperpixelGraph, points: NDArray[np.float64], seed: int) -> Legs:
     """A spanning tree of superpixels whose features are the rows of `points`. O(b log b).
 
-    A leg's length is the square root of its merge's cost, raised to that of the merges under it.
-    Sizes count as shares of the image, so lengths are in the units of `points`.
+    `points` are in units of the noise, and so are the lengths: each is the square root of its
+    merge's cost, with sizes as shares of the image, raised to that of the merges under it.
     """
     groups, unit = _single_superpixels(graph, points)
     random = np.random.default_rng(seed)
@@ -76,7 +78,7 @@ def _single_superpixels(
     rank = int(STEP_QUANTILE * len(steps))
     unit = np.partition(steps, rank)[rank] if len(steps) else 0
     # Flat areas have steps of 0. This floor also keeps float32's rounding below SAME.
-    unit = max(unit, 1e-6 * np.square(np.ptp(points, axis=0)).sum(), TINY)
+    unit = max(min(unit, LARGEST_UNIT), 1e-6 * np.square(np.ptp(points, axis=0)).sum(), TINY)
     steps /= unit
     contact = graph.borders / (1 + steps) ** FADING
     groups = _Groups(

@@ -7,8 +7,7 @@ import numpy as np
 from numpy import float32 as f32
 from numpy.typing import ArrayLike, NDArray
 
-from ..embedding.affinity import llpd_affinity
-from ..embedding.biased_cuts import biased_cut
+from ..embedding.biased_cuts import biased_cut, heavy_tailed_affinity
 from ..execution import checkpoint
 from ..images.bands import fit_bands
 from ..images.cube import Cube
@@ -28,12 +27,12 @@ NEARNESS, ANGLE, FINE_ANGLE, CONTRAST, GRAPH = 1.2, 1.2, 2.5, 2.7, 0.45
 # One of the angles also uses weak components, where a faint target may be all that there is.
 N_FINE_COMPONENTS = 64
 # The affinity's width is the height at which the dendrogram has this many branches.
-N_BRANCHES = 8
-GAMMA = -0.1
+N_BRANCHES = 24
+GAMMA = -1.0
 # The graph cannot single out less than this share of the image.
 SMALLEST_SHARE = 0.002
-# A branch with this share of an example's pixels is one of the things that it shows.
-KIND_SHARE = 0.15
+# Of so many branches, each with this share of an example's pixels is a thing that it shows.
+N_KINDS, KIND_SHARE = 8, 0.15
 # Evidence that is this much weaker than the best gives a score of 1/e.
 SCORE_SCALE = 5
 
@@ -81,9 +80,9 @@ class TargetDetector:
         self._valid = canvas.superpixels > 0
         numbers = np.arange(1, tree.n_points + 1, dtype=np.int32)
         self._links = materials.linking(model, numbers)(canvas.block).ravel() - 1
-        self._branches = tree.cut(N_BRANCHES, self._sizes)
+        self._branches = tree.cut(N_KINDS, self._sizes)
         width = tree.heights[tree.heights > 0][-N_BRANCHES:].min(initial=tree.diameter)
-        self._affinity = llpd_affinity(tree, width / (tree.diameter or 1))
+        self._affinity = heavy_tailed_affinity(tree, width or 1)
 
         checkpoint("Measuring the background")
         n_components = max(given.n_components, N_FINE_COMPONENTS)

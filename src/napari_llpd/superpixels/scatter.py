@@ -11,6 +11,8 @@ N_SAMPLES = 8
 MOST_ROWS = 16_384
 # How much of the scatter is that between adjacent superpixels, and not that within them.
 ADJACENT_SHARE = 0.65
+# Beyond this many times the scatter within, adjacent superpixels are mostly different materials.
+MOST_ADJACENT = 6
 # 1 would whiten fully. Less keeps some of the weight of the strong components.
 WHITENING = 0.8
 # A direction along which superpixels vary by this much, in noise variances, counts for half.
@@ -48,8 +50,10 @@ def fit_metric(graph: SuperpixelGraph, samples: NDArray[f32]) -> NDArray[np.floa
     step = 1 + len(graph.pairs) // MOST_ROWS
     gaps = graph.means[graph.pairs[::step, 0]] - graph.means[graph.pairs[::step, 1]]
     # Borders between materials are the long gaps, which this all but leaves out.
-    weights = graph.borders[::step] * _typicality(gaps @ _whitening(scatter, 1), 1) ** 2
-    scatter += ADJACENT_SHARE * (_scatter(gaps, weights) - scatter)
+    whitening = _whitening(scatter, 1)
+    between = _scatter(gaps, graph.borders[::step] * _typicality(gaps.dot(whitening), 1) ** 2)
+    excess = np.trace(whitening.T @ between @ whitening) / (MOST_ADJACENT * len(scatter))
+    scatter += ADJACENT_SHARE * (between / max(excess, 1) - scatter)
 
     axes = _whitening(scatter, WHITENING)
     axes /= np.sqrt(np.trace(axes.T @ scatter @ axes) / len(axes))
