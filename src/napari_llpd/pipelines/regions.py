@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 N_SUPERPIXELS, FEWEST_SUPERPIXELS = 1400, 200
 # A smaller superpixel has too few pixels to show a texture.
 TEXTURE_SIZE = 9
-# The height with the best covering on BSDS500 train.
+# Covering and PRI on BSDS500 train are both near their best at this height.
 AUTOMATIC_HEIGHT = 0.45
 # Drawings and clean spots have a step this large between successive heights; photographs do not.
 # It counts only if the upper height is above the faintest.
