@@ -73,6 +73,24 @@ def test_superpixels_with_no_look_alike_beside_them_share_labels():
     assert accuracy(nl.segment(noisy(kinds, 0.1), 3, superpixels=squares).labels, kinds) == 1
 
 
+@pytest.mark.parametrize(
+    "image",
+    [(ROWS // 2 + COLUMNS // 3) % 2 == 0, noisy(INSIDE, 0.2) > 0.5, noisy(ROWS * 0, 1) > 0],
+    ids=["chequered", "speckled disc", "random"],
+)
+def test_fine_patterns_of_two_values_have_two_segments(image):
+    with pytest.warns(UserWarning, match="2"):
+        result = nl.segment(image, 5)
+    assert result.n_segments == 2
+    assert accuracy(result.labels, image) > 0.9
+
+
+def test_small_cells_all_over_a_large_image_are_found():
+    rows, columns = np.indices((1024, 1024))
+    cells = np.hypot(rows % 24 - 12, columns % 24 - 12) < 5
+    assert accuracy(nl.segment(noisy(cells, 0.1), 2).labels, cells) > 0.995
+
+
 def test_a_faint_difference_is_found_beside_a_strong_texture():
     texture = np.random.default_rng(1).normal(size=INSIDE.shape)
     stack = noisy(np.stack([texture + 0.1 * INSIDE, texture - 0.1 * INSIDE]), 0.02)

@@ -130,7 +130,7 @@ def _find_sides(
     for own in range(len(points)):
         if not is_sliver[own]:
             continue
-        across, strongest, farthest, llpd = own, 0.0, f32(0), distances[clusters[own]]
+        across, strongest, farthest, llpd = np.intp(own), 0.0, f32(0), distances[clusters[own]]
         for has_across in (False, True):
             for step in range(starts[own], starts[own + 1]):
                 via = members[step]

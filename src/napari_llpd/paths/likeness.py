@@ -64,7 +64,7 @@ def likeness_legs(graph: SuperpixelGraph, points: NDArray[np.float64], seed: int
     found = []
     while len(groups.sizes) > N_GROUPS:
         checkpoint()
-        found.append(_merge_many(groups, random.normal(size=points.shape[1]).astype(f32)))
+        found.append(_merge_many(groups, random.standard_normal((points.shape[1],), f32)))
     found.append(_merge_rest(groups))
     pairs, costs = (np.concatenate(part) for part in zip(*found, strict=True))
     return Legs(pairs, np.sqrt(costs * unit / len(points)))
@@ -84,7 +84,7 @@ def _single_superpixels(
     groups = _Groups(
         sizes=graph.sizes / graph.sizes.mean(),
         means=np.ascontiguousarray((points - points.mean(axis=0)) / unit**0.5, f32),
-        contacts=np.bincount(graph.pairs.ravel(), contact.repeat(2), count) + TINY,
+        contacts=np.full(count, TINY) + np.bincount(graph.pairs.ravel(), contact.repeat(2), count),
         heights=np.zeros(count),
         members=np.arange(count, dtype=np.int32),
         pairs=graph.pairs.copy(),
@@ -213,8 +213,8 @@ def _merge_partners(
 
 @kernel
 def _absorb(
-    keeper: int,
-    other: int,
+    keeper: np.intp,
+    other: np.intp,
     cost: float,
     sizes: NDArray[np.float64],
     means: NDArray[f32],
@@ -234,7 +234,7 @@ def _absorb(
 
 @fast_kernel
 def _price(
-    a: int,
+    a: np.intp,
     stop: int,
     sizes: NDArray[np.float64],
     means: NDArray[f32],
@@ -284,7 +284,7 @@ def _merge_cheapest(
     """
     count = len(sizes)
     for group in range(count):
-        _price(group, group, sizes, means, contacts, links, shared, costs)
+        _price(np.intp(group), group, sizes, means, contacts, links, shared, costs)
     a = b = np.intp(0)
     for merge in range(count - 1):
         cost, first = np.inf, a
@@ -297,7 +297,7 @@ def _merge_cheapest(
                     if costs[group, other] < least:
                         least, partners[group] = costs[group, other], other
             if costs[group, partners[group]] < cost:
-                cost, first = costs[group, partners[group]], group
+                cost, first = costs[group, partners[group]], np.intp(group)
         a, b = first, partners[first]
 
         shortest, here, last = np.inf, a, a

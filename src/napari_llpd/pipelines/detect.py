@@ -70,7 +70,7 @@ class TargetDetector:
     def __init__(
         self, image: ArrayLike | Cube, *, mask: ArrayLike | None = None, **settings: Any
     ) -> None:
-        given = DetectionSettings.from_keywords({"n_components": 20, "compactness": 2, **settings})
+        given = DetectionSettings.from_keywords({"n_components": 20, "compactness": 6, **settings})
         shared = {item.name: given[item.name] for item in fields(SuperpixelSettings)}
         raster, resolved = resolve(image, mask, {**shared, "preset": "materials"})
         self.settings = replace(given, region_size=resolved.region_size, **raster.keywords)
@@ -107,7 +107,7 @@ class TargetDetector:
         else:
             values = spectrum_components(spectrum, self.raster, self._band_map)
             evidence = self._direct(self._evidence.whitened(values))
-            pixels = np.where(self._valid.ravel(), evidence, -np.inf).argmax(keepdims=True)
+            pixels = np.where(self._valid.ravel(), evidence, -np.inf).argmax(0, keepdims=True)
         evidence += f32(GRAPH * self.settings.graph_weight) * self._through_graph(pixels)
         evidence = np.where(self._valid, evidence.reshape(self._valid.shape), -np.inf)
         return np.exp((evidence - evidence.max()) / f32(SCORE_SCALE))

@@ -26,8 +26,8 @@ class Clues(NamedTuple):
     """Each is one value for each pixel, and higher for the target."""
 
     nearness: NDArray[f32]
-    angle: NDArray[f32]
-    fine_angle: NDArray[f32]
+    angle: NDArray[np.floating]
+    fine_angle: NDArray[np.floating]
     contrast: NDArray[f32]
 
 

@@ -15,6 +15,7 @@ from ..images.features import Features
 from ..images.raster import Raster
 from ..paths.likeness import likeness_legs
 from ..paths.spanning_tree import Legs
+from ..superpixels.graph import SuperpixelGraph
 from ..superpixels.scatter import fit_metric, sample_pixels, spreads
 from ..superpixels.slic import region_size_for
 from .prepare import Prepared
@@ -24,16 +25,20 @@ from .segment_settings import SegmentSettings
 if TYPE_CHECKING:
     from .model import Model
 
-# The number of superpixels grows with the square root of the number of pixels, within limits.
-SUPERPIXELS_PER_SIDE, SUPERPIXEL_LIMITS = 8, (2000, 100_000)
-# Superpixels are no smaller than this, unless an image would have too few.
-SMALLEST_SIZE, FEWEST_SUPERPIXELS = 4, 100
+N_SUPERPIXELS, FEWEST_SUPERPIXELS, MOST_SUPERPIXELS = 2000, 100, 100_000
+# Smaller superpixels are noisy, and larger ones swallow cells and other small things.
+SMALLEST_SIZE, LARGEST_SIZE = 4, 10
 # Spectra darker than this share of the mean one are not brightened further.
 DARKNESS = 0.05
+# Materials differ by less of a cube's range than of a grey image's, and superpixels must follow.
+SPECTRAL_GAIN = 3
+N_PROBES = 2000
+# A two-valued image has no noise to measure by, so its values count as this far apart.
+TWO_VALUES_APART = 100
 
 MOST_AUTOMATIC = 16
 # Merges below this height, in noise deviations, or these shares of the highest, stay uncut.
-FAINT_HEIGHT, LEAST_SHARE, LEAST_SHARE_OF_GREY = 0.25, 0.02, 0.15
+FAINT_HEIGHT, LEAST_SHARE, LEAST_SHARE_OF_GREY = 0.25, 0.02, 0.2
 # A height is above a clear gap if it is this many times the next, and this share of the highest.
 CLEAR_GAP, GAP_SHARE = 4, 0.04
 # A rim has at least this share of its superpixels' borders on each side, and its mean lies so
@@ -42,10 +47,11 @@ RIM_SIDE, RIM_DETOUR = 0.12, 1.03
 
 
 class Space(NamedTuple):
-    """The axes of the fitted metric, and the superpixels' means along them."""
+    """The axes of the fitted metric, and the superpixels' means and spreads along them."""
 
     axes: NDArray[np.float64]
     points: NDArray[np.float64]
+    spreads: NDArray[np.float64]
 
 
 # Re-cuts and strokes share what was fitted for their model.
@@ -55,36 +61,46 @@ _linkings: "WeakKeyDictionary[Model, Linking]" = WeakKeyDictionary()
 
 def region_size(raster: Raster) -> int:
     size_for = partial(region_size_for, raster.shape, raster.spacing)
-    wanted = int(np.clip(SUPERPIXELS_PER_SIDE * raster.n_pixels**0.5, *SUPERPIXEL_LIMITS))
-    return max(size_for(wanted), min(SMALLEST_SIZE, size_for(FEWEST_SUPERPIXELS)))
+    size = min(max(size_for(N_SUPERPIXELS), SMALLEST_SIZE), LARGEST_SIZE)
+    return max(min(size, size_for(FEWEST_SUPERPIXELS)), size_for(MOST_SUPERPIXELS))
 
 
 def _cleaner(sample: Features, settings: SegmentSettings) -> Cleaner:
-    if sample.feature_map.band_map.projection is None:
-        return partial(denoised, noise=estimate_noise(sample))
-    return without_half_the_shade
+    if sample.feature_map.band_map.projection is not None:
+        return _balanced_spectra
+    noise = estimate_noise(sample)
+    if _two_values(sample.values[0].ravel(), sample.valid.ravel()) is not None:
+        # Averaging would make up values that are not there.
+        noise = noise._replace(grain=(0.0,) * len(noise.grain))
+    return partial(denoised, noise=noise)
 
 
-def without_half_the_shade(features: Features) -> Features:
-    """Divide each reduced spectrum by the square root of its length.
+def _two_values(values: NDArray[f32], valid: NDArray[np.bool_]) -> NDArray[f32] | None:
+    """The two values that a sample of the valid ones has, if it has just two."""
+    step = len(values) // N_PROBES | 1
+    found = np.unique(values[::step][valid[::step]])
+    return found if len(found) == 2 else None
+
+
+def _balanced_spectra(features: Features) -> Features:
+    """Magnify reduced spectra, and divide each by the square root of its length.
 
     Shade then matters half as much as a change of shape, and dark materials are told apart.
     """
-    feature_map = features.feature_map
-    bands = feature_map.band_map
-    if bands.projection is None or bands.by_angle or bands.offset:
-        return features
+    old, bands = features.feature_map, features.feature_map.band_map
+    assert bands.projection is not None
+    feature_map = replace(old, gain=SPECTRAL_GAIN * old.gain, noise=SPECTRAL_GAIN * old.noise)
+    values = features.values * f32(SPECTRAL_GAIN)
     mean = bands.projection @ (bands.means if bands.gains is None else bands.means * bands.gains)
     usual = f32(np.linalg.norm(mean) * feature_map.gain)
-    if not usual > 0:
-        return features
-    black = (-feature_map.low * f32(feature_map.gain)).reshape(-1, *(1,) * features.valid.ndim)
-    values = features.values - black
-    lengths = np.sqrt(np.einsum("c...,c...->...", values, values))
-    values /= np.sqrt(lengths / usual + f32(DARKNESS))
-    values += black
-    values *= features.valid
-    return replace(features, values=values)
+    if usual > 0 and not bands.by_angle and not bands.offset:
+        black = (-old.low * f32(feature_map.gain)).reshape(-1, *(1,) * features.valid.ndim)
+        values -= black
+        lengths = np.sqrt(np.einsum("c...,c...->...", values, values))
+        values /= np.sqrt(lengths / usual + f32(DARKNESS))
+        values += black
+        values *= features.valid
+    return replace(features, values=values, feature_map=feature_map)
 
 
 def _measure(prepared: Prepared, settings: SegmentSettings) -> Measurements:
@@ -95,9 +111,20 @@ def _measure(prepared: Prepared, settings: SegmentSettings) -> Measurements:
 
 def _space(model: "Model") -> Space:
     if model not in _spaces:
-        axes = fit_metric(model.graph, model.measurements.per_superpixel)
-        _spaces[model] = Space(axes, model.graph.means.dot(axes))
+        _spaces[model] = _fit_space(model.graph, model.measurements.per_superpixel)
     return _spaces[model]
+
+
+def _fit_space(graph: SuperpixelGraph, samples: NDArray[f32]) -> Space:
+    means = graph.means
+    ends = _two_values(samples[:, 1], samples[:, 0] == 1) if means.shape[1] == 1 else None
+    if ends is not None and ends[0] - 1e-6 < means.min() <= means.max() < ends[1] + 1e-6:
+        # In a two-valued image, a superpixel that mixes them is no third material.
+        is_high = means > np.average(means, axis=0, weights=graph.sizes)
+        axes = np.full((1, 1), TWO_VALUES_APART / np.ptp(ends), float)
+        return Space(axes, np.where(is_high, ends[1], ends[0]) * axes, np.ones(len(means)))
+    axes = fit_metric(graph, samples)
+    return Space(axes, means.dot(axes), spreads(graph, samples, axes))
 
 
 def _legs(model: "Model") -> Legs:
@@ -143,9 +170,7 @@ def _newest_is_rim(model: "Model", points: NDArray[np.float64], count: int) -> b
 def linking(model: "Model", segments: NDArray[np.int32]) -> Linking:
     """The way back to pixels for these labels of the superpixels."""
     if model not in _linkings:
-        axes, points = _space(model)
-        strays = spreads(model.graph, model.measurements.per_superpixel, axes)
-        _linkings[model] = fit_linking(model.graph, model.tree, axes, points, strays, segments)
+        _linkings[model] = fit_linking(model.graph, model.tree, *_space(model), segments)
     return replace(_linkings[model], segments=segments)
 
 
@@ -155,7 +180,7 @@ RECIPE = Recipe(
         "labelling": "cut",
         "to_pixels": "refined",
         "n_components": 16,
-        "compactness": 2.0,
+        "compactness": 6.0,
     },
     region_size=region_size,
     cleaner=_cleaner,
