@@ -19,4 +19,3 @@ from .plugin.layers import add_layers as add_layers
 from .readers import AmbiguousFileError as AmbiguousFileError
 from .readers import read_cube as read_cube
 from .superpixels.settings import SuperpixelSettings as SuperpixelSettings
-from .pipelines.cluster_settings import ClusterSettings as ClusterSettings

@@ -93,7 +93,9 @@ every_gap = pytest.mark.parametrize(("image", "keywords", "gap"), GAPS.values(),
     ],
 )
 def test_the_disc_is_found_around_gaps(image, keywords, gap, smoothing, kind):
-    result = nl.segment(image, 2, smoothing=smoothing, smoothing_kind=kind, **keywords)
+    result = nl.segment(
+        image, 2, preset="materials", smoothing=smoothing, smoothing_kind=kind, **keywords
+    )
     np.testing.assert_array_equal(result.labels == 0, gap)
     assert accuracy(result.labels, INSIDE) >= 0.99
     assert np.isfinite(result.embedding).all()

@@ -11,7 +11,7 @@ import napari_llpd as nl
 N_SEEDS = int(os.environ.get("NAPARI_LLPD_SEEDS", 60))
 DTYPES = [bool, np.uint8, np.int16, ">u2", np.int64, np.float16, np.float32, np.float64]
 # The refusals that a random case can earn.
-REFUSALS = "no valid pixel|needs two or more bands|band_range|needs the whole image"
+REFUSALS = "no valid pixel|needs two or more bands|band_range|needs the whole image|Raise region"
 
 pytestmark = [
     pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:.*segments were asked for"),

@@ -60,6 +60,17 @@ def test_lazy_superpixels_are_connected_and_numbered_once():
     assert measure.label(labels, connectivity=1).max() == labels.max() == len(np.unique(labels))
 
 
+@pytest.mark.parametrize("side", [250, 253, 256])
+def test_superpixel_borders_do_not_gather_on_seams(side):
+    tiled = nl.slic(PHOTO[:side, :side], tile_size=70)
+    seams = np.cumsum(tiled.chunks[0])[:-1] - 1
+    rates = [
+        np.diff(labels, axis=0).astype(bool)[seams].mean()
+        for labels in (tiled.compute(), nl.slic(PHOTO[:side, :side]))
+    ]
+    assert rates[0] < rates[1] + 0.06 < 0.5
+
+
 def test_every_part_of_a_tiled_result_works(tmp_path):
     result = nl.segment(zarr.array(PHOTO, chunks=(64, 64, 3)), 5, tile_size=128)
     result.labels.rechunk(100).to_zarr(tmp_path / "labels.zarr")

@@ -94,7 +94,7 @@ def check_loadable(n_values: int, name: str) -> None:
         raise ValueError(
             f"{name} would take {4 * n_values / 2**30:.1f} GiB as float32, and this job loads at "
             f"most {MAX_LOADED_BYTES // 2**30} GiB. Crop it or take a coarser level; slic and "
-            "segment work tile by tile at any size"
+            "segment take any size in tiles (see tile_size)"
         )
 
 

@@ -50,6 +50,18 @@ class Tile(NamedTuple):
             for (before, _), length in zip(self.margins, self.shape, strict=True)
         )
 
+    @property
+    def open_faces(self) -> list[tuple[int, int]]:
+        """The (axis, side) of each face that has another tile beyond it."""
+        sides = itertools.product(range(len(self.core)), (0, 1))
+        return [(axis, side) for axis, side in sides if self.margins[axis][side]]
+
+    def beyond(self, axis: int, side: int) -> Window:
+        """The padding that lies straight beyond a face, within the padded window."""
+        inner = self.inner
+        outside = slice(inner[axis].stop, None) if side else slice(0, inner[axis].start)
+        return (*inner[:axis], outside, *inner[axis + 1 :])
+
 
 def needs_tiles(raster: Raster) -> bool:
     """Whether an image is lazy, or is mapped from a file and too large to work on whole."""
@@ -74,25 +86,28 @@ def cell_shape(shape: tuple[int, ...], spacing: tuple[float, ...], size: int) ->
 
 
 def tile_grid(raster: Raster, tile_size: int, region_size: int) -> NDArray[Any]:
-    """An array of `Tile`s that are of about equal size and hold whole grid cells."""
+    """An array of `Tile`s that are of about equal size, each padded by one cell of SLIC's grid."""
     largest = cell_shape(raster.shape, raster.spacing, max(tile_size, region_size))
     cell = cell_shape(raster.shape, raster.spacing, region_size)
-    axes = []
-    for length, most, step in zip(raster.shape, largest, cell, strict=True):
-        n_cells = round(length / step)
-        cuts = np.linspace(0, n_cells, min(math.ceil(length / most), n_cells) + 1).round() * step
-        cuts = cuts.astype(int) + (length - n_cells * step) // 2
-        halo = max(2, math.ceil(step / 2))
-        axes.append(
-            [
-                (slice(start, stop), slice(max(start - halo, 0), min(stop + halo, length)))
-                for start, stop in itertools.pairwise([0, *cuts[1:-1].tolist(), length])
-            ]
-        )
+    axes = list(map(_divide_axis, raster.shape, largest, cell))
     grid = np.empty([len(axis) for axis in axes], object)
     for index, parts in zip(np.ndindex(grid.shape), itertools.product(*axes), strict=True):
         grid[index] = Tile(*zip(*parts, strict=True))
     return grid
+
+
+def _divide_axis(length: int, most: int, step: int) -> list[tuple[slice, slice]]:
+    n_cells = round(length / step)
+    margin = (length - n_cells * step) // 2
+    edges = [0, *range(margin + step, margin + n_cells * step, step), length]
+    cuts = np.linspace(0, n_cells, min(math.ceil(length / most), n_cells) + 1).round().astype(int)
+    windows = []
+    for first, last in itertools.pairwise(cuts.tolist()):
+        start, stop = edges[max(first - 1, 0)], edges[min(last + 1, n_cells)]
+        # SLIC centres its grid, so a margin at one end of the window needs its twin at the other.
+        start, stop = start - margin * (stop == length), stop + margin * (start == 0)
+        windows.append((slice(edges[first], edges[last]), slice(max(start, 0), min(stop, length))))
+    return windows
 
 
 def delayed_window(raster: Raster, window: Window) -> Any:

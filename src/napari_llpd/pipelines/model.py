@@ -107,7 +107,9 @@ class Model:
         count = self._batch(n_segments)
         if self._last_embedding[0] != count:
             if isinstance(self.canvas, WholeCanvas):
-                check_loadable((count - 1) * self.raster.n_pixels, f"{count - 1} coordinates")
+                check_loadable(
+                    (count - 1) * self.raster.n_pixels, f"An embedding for {count} segments"
+                )
             values = self.extensible(count)
             checkpoint("Returning to pixels")
             embedding = self.canvas.paint(self.to_pixels(values), np.float32, values.shape[1])

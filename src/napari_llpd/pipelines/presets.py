@@ -9,7 +9,7 @@ from . import materials, regions, thesis
 from .recipe import Recipe
 from .segment_settings import SegmentSettings
 
-# With fewer, too many superpixel borders would be the straight edges of tiles.
+# With fewer, most of the work would go on the tiles' padding.
 CELLS_ACROSS_A_TILE = 8
 
 RECIPES: dict[str, Recipe] = {

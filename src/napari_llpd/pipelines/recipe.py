@@ -40,6 +40,7 @@ class Recipe:
 
     `cleaner` is fitted on the image, or on a stack of patches from its tiles. What it returns, and
     `measure`, see one tile at a time. `legs` and `count` see only the graph.
+    Unless it `measures_sums`, a superpixel that spans tiles keeps its largest piece's row.
     `legs` must connect all superpixels. `refine` takes each superpixel's label, from 1 without
     gaps; without it, superpixels stay whole. `settings` are those of the preset of the same name.
     """
@@ -48,6 +49,7 @@ class Recipe:
     region_size: Callable[[Raster], int]
     cleaner: Callable[[Features, SegmentSettings], Cleaner | None] = _no_cleaner
     measure: Callable[[Prepared, SegmentSettings], Measurements] = _no_measurements
+    measures_sums: bool = True
     legs: "Callable[[Model], Legs]"
     count: "Callable[[Model], int]"
     refine: "Callable[[Model, NDArray[np.int32]], Painter] | None" = None

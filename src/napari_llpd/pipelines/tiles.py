@@ -23,6 +23,7 @@ from ..images.raster import Raster
 from ..images.windows import (
     PATCH,
     Tile,
+    cell_shape,
     constant,
     delayed_window,
     sample_patches,
@@ -30,8 +31,10 @@ from ..images.windows import (
     tile_grid,
 )
 from ..superpixels.runs import Runs, find_runs
-from ..superpixels.seams import TileGraph, join_tiles, with_ghosts, without_ghosts
+from ..superpixels.seams import Outline, cut_out, join_outlines
 from ..superpixels.settings import TiledSettings
+from ..superpixels.slic import smallest_size
+from ..superpixels.tile_graphs import TileGraph, join_graphs, with_ghosts, without_ghosts
 from .prepare import Prepared, divide
 from .recipe import Cleaner, Measurements, Recipe
 from .scheduling import compute_tiles
@@ -41,24 +44,22 @@ T = TypeVar("T")
 
 
 class _Stored(NamedTuple):
-    """A tile's superpixels, run-length coded and deflated. `offset` starts their numbering."""
+    """A tile's pieces of superpixels, and the label in the whole image for each, 0 included."""
 
     tile: Tile
     packed: bytes
-    n_superpixels: int
-    offset: int = 0
-
-    @classmethod
-    def pack(cls, tile: Tile, labels: NDArray[np.int32]) -> "_Stored":
-        runs = find_runs(labels)
-        table = np.stack([np.diff(runs.bounds), np.diff(runs.labels, prepend=0)]).astype(np.int32)
-        return cls(tile, zlib.compress(table.tobytes(), 1), int(runs.labels.max()))
+    labels: NDArray[np.int32]
 
     def unpack(self) -> NDArray[np.int32]:
         lengths, steps = np.frombuffer(zlib.decompress(self.packed), np.int32).reshape(2, -1)
-        labels = steps.cumsum(dtype=np.int32)
-        runs = Runs(self.tile.shape, np.r_[0, lengths.cumsum()], labels)
-        return runs.paint(np.where(labels > 0, labels + self.offset, 0))
+        runs = Runs(self.tile.shape, np.r_[0, lengths.cumsum()], steps.cumsum(dtype=np.int32))
+        return runs.paint(self.labels[runs.labels])
+
+
+def _pack(pieces: NDArray[np.int32]) -> bytes:
+    runs = find_runs(pieces)
+    table = np.stack([np.diff(runs.bounds), np.diff(runs.labels, prepend=0)]).astype(np.int32)
+    return zlib.compress(table.tobytes(), 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,23 +75,22 @@ class _Steps:
         features = self.feature_map(padded)
         return self.clean(features) if self.clean and features.valid.any() else features
 
-    def divide(self, padded: Raster, tile: Tile) -> tuple[_Stored, TileGraph | None]:
+    def divide(self, padded: Raster, tile: Tile) -> tuple[bytes, Outline, TileGraph | None]:
         features = self.features(padded)
-        labels = divide(_core(features, tile), self.settings).labels
-        stored = _Stored.pack(tile, labels)
-        if self.measure is None or not stored.n_superpixels:
-            return stored, None
-        ghosted, ghost_faces = with_ghosts(labels, tile, features.valid)
+        pieces, outline = cut_out(divide(features, self.settings).labels, tile)
+        if self.measure is None or not len(outline.sizes):
+            return _pack(pieces), outline, None
+        ghosted, ghost_faces = with_ghosts(pieces, tile, features.valid)
         prepared = Prepared(replace(features, valid=ghosted > 0), ghosted)
-        measured = self.measure(prepared)
-        return stored, without_ghosts(prepared.graph, measured, labels, tile, ghost_faces)
+        part = without_ghosts(prepared.graph, self.measure(prepared), tile, ghost_faces)
+        return _pack(pieces), outline, part
 
     def block(self, padded: Raster, stored: _Stored) -> Block:
         return Block(_core(self.features(padded), stored.tile), stored.unpack(), stored.tile.origin)
 
 
 class Tiles:
-    """An image's superpixels, found tile by tile. No superpixel crosses a tile's edge."""
+    """An image's superpixels, found tile by tile."""
 
     def __init__(
         self, raster: Raster, settings: TiledSettings, recipe: Recipe | None = None
@@ -117,9 +117,13 @@ class Tiles:
             delayed(_Steps.divide)(self._steps, window, constant(tile))
             for window, tile in zip(self._windows, tiles, strict=True)
         ]
-        stored, self._parts = zip(*compute_tiles(tasks, "Finding superpixels"), strict=True)
-        offsets = np.cumsum([0, *(item.n_superpixels for item in stored)]).tolist()
-        self._stored = [item._replace(offset=at) for item, at in zip(stored, offsets, strict=False)]
+        packed, outlines, parts = zip(*compute_tiles(tasks, "Finding superpixels"), strict=True)
+        places = list(np.ndindex(self._grid.shape))
+        self._parts = {place: part for place, part in zip(places, parts, strict=True) if part}
+        min_size = smallest_size(cell_shape(raster.shape, raster.spacing, settings.region_size))
+        self._joining = join_outlines(dict(zip(places, outlines, strict=True)), min_size)
+        labels = np.split(self._joining.owners + 1, list(self._joining.offsets.values())[1:])
+        self._stored = list(map(_Stored, tiles, packed, (np.insert(part, 0, 0) for part in labels)))
 
     @cached_property
     def superpixels(self) -> da.Array:
@@ -155,10 +159,9 @@ class TiledCanvas(Tiles):
 
     def __init__(self, raster: Raster, settings: SegmentSettings, recipe: Recipe) -> None:
         super().__init__(raster, settings, recipe)
-        places = list(np.ndindex(self._grid.shape))
-        parts = {place: part for place, part in zip(places, self._parts, strict=True) if part}
-        offsets = {place: item.offset for place, item in zip(places, self._stored, strict=True)}
-        self.graph, self.measurements = join_tiles(parts, offsets)
+        self.graph, self.measurements = join_graphs(
+            self._parts, self._joining, recipe.measures_sums
+        )
         del self._parts
 
     def paint(

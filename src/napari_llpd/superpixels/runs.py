@@ -95,7 +95,7 @@ def sum_runs(
     values: NDArray[np.float32], runs: Runs, owners: NDArray[np.int32], n_owners: int
 ) -> NDArray[np.float64]:
     """Sum (channels, *spatial) values over the runs of each owner, as (owners, channels)."""
-    flat = values.reshape(len(values), -1)
+    flat = values.reshape(len(values), runs.bounds[-1])
     sums = np.zeros((n_owners, len(values)))
     for start in range(0, len(owners), CHUNK_RUNS):
         checkpoint()

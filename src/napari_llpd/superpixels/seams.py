@@ -1,108 +1,109 @@
-"""Describing tiles' superpixels apart, and joining the descriptions into one graph."""
+"""Superpixels that cross from one tile into the next.
 
-from typing import Any, NamedTuple
+Each tile finds superpixels on its padded window and keeps the pieces within its core. Pieces that
+face each other across a seam are united where the tiles saw them as one.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..images.windows import Tile
-from .graph import Measurements, SuperpixelGraph
+from .connectivity import connect
+
+Place = tuple[int, ...]
 
 
-class TileGraph(NamedTuple):
-    """A tile's part of the graph, in its own numbering.
+class Face(NamedTuple):
+    """The pixels along one face of a tile: their pieces, from 1, and whether each one's superpixel
+    went on into the padding."""
 
-    `faces[axis, side]` holds the labels along one face of the tile, and `rates[axis, side]` each
-    superpixel's border measurements there, per pixel face.
+    pieces: NDArray[np.int32]
+    goes_on: NDArray[np.bool_]
+
+
+class Outline(NamedTuple):
+    """What a tile's neighbours need to know of it. `faces` is keyed by (axis, side)."""
+
+    sizes: NDArray[np.intp]
+    faces: dict[tuple[int, int], Face]
+
+
+class Seam(NamedTuple):
+    """The pieces that touch across a seam, numbered through all tiles from 0.
+
+    `borders` counts their shared pixel faces, and `votes` how often a tile saw one as no border.
     """
 
-    graph: SuperpixelGraph
-    measurements: Measurements
-    faces: dict[tuple[int, int], NDArray[np.int32]]
-    rates: dict[tuple[int, int], NDArray[Any]]
+    before: Place
+    after: Place
+    axis: int
+    pairs: NDArray[np.int32]
+    borders: NDArray[np.float64]
+    votes: NDArray[np.float64]
 
 
-def with_ghosts(
-    labels: NDArray[np.int32], tile: Tile, valid: NDArray[np.bool_]
-) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
-    """Extend a tile's labels over its padding, so that borders along its faces get measured.
+class Joining(NamedTuple):
+    """A tile's pieces start at its `offsets`; `owners` gives each piece's superpixel, from 0."""
 
-    Each superpixel on a face casts a ghost straight outwards. The ghosts are numbered after the
-    tile's own superpixels; the second array gives each one's face as 2 × axis + side.
-    """
-    padded = np.zeros(valid.shape, np.int32)
-    padded[tile.inner] = labels
-    count, faces = int(labels.max()), [np.empty(0, np.intp)]
-    for axis, side in _open_faces(tile):
-        core = tile.inner[axis]
-        beyond = slice(core.stop, None) if side else slice(0, core.start)
-        window = (*tile.inner[:axis], beyond, *tile.inner[axis + 1 :])
-        cast = labels.take([-side], axis=axis) * valid[window]
-        is_cast = np.bincount(cast.ravel()) > 0
-        is_cast[0] = False
-        padded[window] = ((count + is_cast.cumsum()) * is_cast)[cast]
-        count += is_cast.sum()
-        faces.append(np.full(is_cast.sum(), 2 * axis + side))
-    return padded, np.concatenate(faces)
+    offsets: dict[Place, int]
+    seams: list[Seam]
+    owners: NDArray[np.int32]
 
 
-def without_ghosts(
-    graph: SuperpixelGraph,
-    measurements: Measurements,
-    labels: NDArray[np.int32],
-    tile: Tile,
-    ghost_faces: NDArray[np.intp],
-) -> TileGraph:
-    """Keep what was found of the tile's own superpixels, with centres in the whole image."""
-    count = len(graph.sizes) - len(ghost_faces)
-    first, second = graph.pairs.T
-    face_of_pair = np.r_[np.full(count, -1), ghost_faces][second]
-    faces, rates = {}, {}
-    for axis, side in _open_faces(tile):
-        outward = (first < count) & (face_of_pair == 2 * axis + side)
-        faces[axis, side] = labels.take(-side, axis=axis)
-        rates[axis, side] = np.zeros((count, measurements.per_border.shape[1]), np.float32)
-        per_face = measurements.per_border[outward] / graph.borders[outward, np.newaxis]
-        rates[axis, side][first[outward]] = per_face
-    inside = second < count
-    own = SuperpixelGraph(
-        sizes=graph.sizes[:count],
-        centres=graph.centres[:count] + [part.start for part in tile.padded],
-        means=graph.means[:count],
-        pairs=graph.pairs[inside],
-        borders=graph.borders[inside],
+def cut_out(padded: NDArray[np.int32], tile: Tile) -> tuple[NDArray[np.int32], Outline]:
+    """The connected pieces of a padded window's superpixels within the core, and their outline."""
+    core = np.ascontiguousarray(padded[tile.inner])
+    pieces = connect(core, np.empty((0, *core.shape), np.float32), min_size=0)
+    faces = {}
+    for axis, side in tile.open_faces:
+        beyond = padded[tile.beyond(axis, side)].take(side - 1, axis=axis)
+        goes_on = core.take(-side, axis=axis) == beyond
+        faces[axis, side] = Face(pieces.take(-side, axis=axis).ravel(), goes_on.ravel())
+    return pieces, Outline(np.bincount(pieces.ravel())[1:], faces)
+
+
+def join_outlines(outlines: dict[Place, Outline], min_size: int) -> Joining:
+    """Unite the pieces that are each other's best match, and each small one with its best."""
+    from scipy.sparse import coo_array, csgraph
+
+    sizes = np.concatenate([outline.sizes for outline in outlines.values()])
+    starts = np.cumsum([0, *(len(outline.sizes) for outline in outlines.values())]).tolist()
+    offsets = dict(zip(outlines, starts, strict=False))
+    seams = [
+        _seam(outlines, offsets, place, axis)
+        for place, outline in outlines.items()
+        for axis, side in outline.faces
+        if side
+    ]
+    united = [np.empty((0, 2), np.int32)]
+    for seam in seams:
+        order = np.argsort(-seam.votes, kind="stable")
+        pairs = seam.pairs[order[seam.votes[order] > 0]]
+        is_best = np.zeros(pairs.shape, bool)
+        for side in range(2):
+            is_best[np.unique(pairs[:, side], return_index=True)[1], side] = True
+        united.append(
+            pairs[is_best.all(axis=1) | (is_best & (sizes[pairs] < min_size)).any(axis=1)]
+        )
+    ends = np.concatenate(united).T
+    links = coo_array((np.ones(ends.shape[1]), ends), shape=(len(sizes), len(sizes)))
+    return Joining(offsets, seams, csgraph.connected_components(links, directed=False)[1])
+
+
+def _seam(
+    outlines: dict[Place, Outline], offsets: dict[Place, int], place: Place, axis: int
+) -> Seam:
+    beyond = (*place[:axis], place[axis] + 1, *place[axis + 1 :])
+    first, second = outlines[place].faces[axis, 1], outlines[beyond].faces[axis, 0]
+    both = (first.pieces > 0) & (second.pieces > 0)
+    keys = first.pieces[both].astype(np.int64) << 32 | second.pieces[both]
+    distinct, which, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    pairs = (
+        np.stack(np.divmod(distinct, 2**32), axis=1)
+        - 1
+        + np.array([offsets[place], offsets[beyond]])
     )
-    kept = Measurements(measurements.per_superpixel[:count], measurements.per_border[inside])
-    return TileGraph(own, kept, faces, rates)
-
-
-def join_tiles(
-    parts: dict[tuple[int, ...], TileGraph], offsets: dict[tuple[int, ...], int]
-) -> tuple[SuperpixelGraph, Measurements]:
-    """One graph from the tiles', keyed by place in the grid. `offsets` start their numbering."""
-    links = []
-    for place, part in parts.items():
-        pairs = part.graph.pairs + offsets[place]
-        links.append((pairs, part.graph.borders, part.measurements.per_border))
-        for axis in range(len(place)):
-            beyond = (*place[:axis], place[axis] + 1, *place[axis + 1 :])
-            if beyond in parts:
-                pairs, borders, sums = _seam(part, parts[beyond], axis)
-                links.append((np.add(pairs, [offsets[place], offsets[beyond]]), borders, sums))
-    pairs, borders, per_border = (np.concatenate(column) for column in zip(*links, strict=True))
-    rows = [(*part.graph[:3], part.measurements.per_superpixel) for part in parts.values()]
-    sizes, centres, means, per_superpixel = map(np.concatenate, zip(*rows, strict=True))
-    graph = SuperpixelGraph(sizes, centres, means, pairs.astype(np.int32, order="C"), borders)
-    return graph, Measurements(per_superpixel, per_border)
-
-
-def _open_faces(tile: Tile) -> list[tuple[int, int]]:
-    return [(axis, side) for axis, ends in enumerate(tile.margins) for side in (0, 1) if ends[side]]
-
-
-def _seam(before: TileGraph, after: TileGraph, axis: int) -> tuple[NDArray[Any], ...]:
-    facing = np.stack([before.faces[axis, 1].ravel(), after.faces[axis, 0].ravel()], axis=1)
-    pairs, counts = np.unique(facing[facing.min(axis=1) > 0] - 1, axis=0, return_counts=True)
-    rates = (before.rates[axis, 1][pairs[:, 0]] + after.rates[axis, 0][pairs[:, 1]]) / 2
-    sums = (rates * counts[:, np.newaxis]).astype(before.measurements.per_border.dtype)
-    return pairs, counts.astype(float), sums
+    votes = np.bincount(which, first.goes_on[both].astype(float) + second.goes_on[both])
+    return Seam(place, beyond, axis, pairs.astype(np.int32), counts.astype(float), votes)

@@ -81,8 +81,12 @@ def slic_labels(features: Features, region_size: int, compactness: float) -> NDA
         assign(stride, stride // 2 + round_ * _coprime(stride, round(0.38 * stride)), False)
         _move_centres(sums, grid.band_neighbours, centres)
     assign(1, 0, True)
-    min_size = math.ceil(SMALLEST_SHARE * math.prod(grid.steps))
-    return connect(labels.reshape(shape), features.values, min_size)
+    return connect(labels.reshape(shape), features.values, smallest_size(grid.steps))
+
+
+def smallest_size(cell: tuple[int, ...]) -> int:
+    """The fewest pixels that a superpixel may have, unless it is an island."""
+    return math.ceil(SMALLEST_SHARE * math.prod(cell))
 
 
 def _row_stride(steps: tuple[int, ...]) -> int:
