@@ -75,7 +75,7 @@ def test_superpixels_with_no_look_alike_beside_them_share_labels():
 
 @pytest.mark.parametrize(
     "image",
-    [(ROWS // 2 + COLUMNS // 3) % 2 == 0, noisy(INSIDE, 0.2) > 0.5, noisy(ROWS * 0, 1) > 0],
+    [(ROWS // 3 + COLUMNS // 3) % 2 == 0, noisy(INSIDE, 0.2) > 0.5, noisy(ROWS * 0, 1) > 0],
     ids=["chequered", "speckled disc", "random"],
 )
 def test_fine_patterns_of_two_values_have_two_segments(image):

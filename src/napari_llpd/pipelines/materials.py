@@ -185,6 +185,7 @@ RECIPE = Recipe(
     region_size=region_size,
     cleaner=_cleaner,
     measure=_measure,
+    measures_sums=False,
     legs=_legs,
     count=_count,
     refine=linking,

@@ -14,7 +14,7 @@ ADJACENT_SHARE = 0.65
 # Beyond this many times the scatter within, adjacent superpixels are mostly different materials.
 MOST_ADJACENT = 6
 # 1 would whiten fully. Less keeps some of the weight of the strong components.
-WHITENING = 0.8
+WHITENING = 0.75
 # A direction along which superpixels vary by this much, in noise variances, counts for half.
 FAINT_VARIANCE = 1.5
 # No direction is trusted to be quieter than this, in the features' range and beside the loudest.
