@@ -76,7 +76,10 @@ def score_sweep(segmentations: Iterable[np.ndarray], truths: list[np.ndarray]) -
 
 def score_fixed(cut: Callable[[int], np.ndarray], truths: list[np.ndarray]) -> np.ndarray:
     """Score each ground truth against `cut` at its own number of regions: (truths, 3)."""
-    return np.array([metrics.region_scores(cut(np.unique(truth).size), truth) for truth in truths])
+    counts = [np.unique(truth).size for truth in truths]
+    # In ascending order, since cuts with similar counts share their work.
+    cuts = {count: cut(count) for count in sorted(counts)}
+    return np.array(list(map(metrics.region_scores, map(cuts.get, counts), truths)))
 
 
 def by_setting(sweeps: Sequence[np.ndarray]) -> np.ndarray:

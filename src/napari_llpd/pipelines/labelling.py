@@ -15,7 +15,7 @@ from .canvas import WholeCanvas
 from .model import Model
 from .recipe import Painter
 
-KMEANS_SAMPLE = 8192
+KMEANS_SAMPLE = 4096
 # Features closer than this differ only by rounding.
 SAME = 1e-6
 # Narrows the extension's kernel until a pixel takes the label that is nearest by LLPD.

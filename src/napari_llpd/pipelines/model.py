@@ -23,8 +23,9 @@ from .recipe import Recipe
 from .segment_settings import SegmentSettings
 
 N_EIGENVALUES = 21
-# The Euclidean extension costs the same for one coordinate as for dozens, so re-cuts share it.
-EUCLIDEAN_BATCH = 32
+# The extension costs little more for dozens of coordinates than for one, so re-cuts share it.
+EXTENSION_BATCH = 25
+SPARE_VALUES = 2**26
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,7 @@ class Model:
         self.canvas, self.settings, self.recipe, self.given = canvas, settings, recipe, given
         self.graph, self.measurements = canvas.graph, canvas.measurements
         self._spectra: dict[int, Spectrum] = {}
-        self._last_embedding: tuple[int, Any] = (0, None)
+        self._last_embedding: tuple[int, int, Any] = (0, 0, None)
 
     @property
     def raster(self) -> Raster:
@@ -104,17 +105,18 @@ class Model:
 
     def embedding(self, n_segments: int) -> Any:
         """The pixels' embedding, as (coordinates, *spatial)."""
-        count = self._batch(n_segments)
-        if self._last_embedding[0] != count:
+        batch, (made_batch, made_count, _) = self._batch(n_segments), self._last_embedding
+        if batch != made_batch or n_segments > made_count:
+            # Someone who re-cuts once will do so again.
+            is_small = batch * self.raster.n_pixels <= SPARE_VALUES
+            count = batch if made_batch and is_small else n_segments
             if isinstance(self.canvas, WholeCanvas):
-                check_loadable(
-                    (count - 1) * self.raster.n_pixels, f"An embedding for {count} segments"
-                )
+                check_loadable(count * self.raster.n_pixels, f"An embedding for {count} segments")
             values = self.extensible(count)
             checkpoint("Returning to pixels")
             embedding = self.canvas.paint(self.to_pixels(values), np.float32, values.shape[1])
-            self._last_embedding = (count, embedding)
-        return self._last_embedding[1][: self.coordinates(n_segments).shape[1]]
+            self._last_embedding = (batch, count, embedding)
+        return self._last_embedding[2][: self.coordinates(n_segments).shape[1]]
 
     def extensible(self, n_segments: int) -> NDArray[np.float64]:
         """The values that the way back turns into the embedding."""
@@ -154,8 +156,8 @@ class Model:
         return partial(_extend, extension, placement)
 
     def _batch(self, count: int) -> int:
-        if self.settings.distance == "euclidean" and self.settings.to_pixels == "extension":
-            return -(-count // EUCLIDEAN_BATCH) * EUCLIDEAN_BATCH
+        if self.settings.to_pixels == "extension":
+            return -(-count // EXTENSION_BATCH) * EXTENSION_BATCH
         return count
 
 
