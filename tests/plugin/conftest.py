@@ -2,7 +2,7 @@ import napari
 import pytest
 from napari.components import ViewerModel
 
-from tests.plugin.driving import close
+from tests.plugin.driving import close, remove_layers
 
 
 @pytest.fixture(scope="session")
@@ -19,7 +19,7 @@ def viewer(shared_window, qtbot):
     for widget in list(shared_window.window.dock_widgets.values()):
         shared_window.window.remove_dock_widget(widget.native)
         close(widget)
-    shared_window.layers.clear()
+    remove_layers(shared_window)
     shared_window.dims.ndisplay = 2
 
 

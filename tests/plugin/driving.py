@@ -22,6 +22,12 @@ def pause(seconds):
     wait_until(lambda: time.monotonic() > end)
 
 
+def remove_layers(viewer, first=0):
+    """Remove layers and let the canvas draw, without which napari can crash at the next one."""
+    del viewer.layers[first:]
+    pause(0.05)
+
+
 def settle(widget):
     """Wait for the widget's work, and return what it says."""
     wait_until(lambda: widget.jobs.is_idle)

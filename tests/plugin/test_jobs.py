@@ -15,7 +15,7 @@ from napari_llpd.execution import checkpoint
 from napari_llpd.plugin import segment as segment_module
 from napari_llpd.plugin.jobs import Job
 from napari_llpd.plugin.segment import SegmentWidget
-from tests.plugin.driving import dock, quadrants, run, settle, wait_until
+from tests.plugin.driving import dock, quadrants, remove_layers, run, settle, wait_until
 
 
 @pytest.fixture
@@ -56,16 +56,16 @@ def test_cancel_in_each_stage_then_run_gives_only_the_second_runs_layers(viewer,
     for stage in stages:  # noqa: B007
         reached.clear()
         released.clear()
-        widget.count.set(4)
+        widget.counter.set(4)
         widget.run()
         wait_until(reached.is_set)
         widget.cancel_button.native.click()
         assert widget.status.value == "Cancelled."
-        widget.count.set(2)
+        widget.counter.set(2)
         widget.run()
         released.set()
         settle(widget)
-        viewer.layers.pop()
+        remove_layers(viewer, 1)
         widget.forget()
     viewer.layers.events.inserted.disconnect(record)
     assert [labels.max() for labels in added] == [2] * len(stages)
@@ -138,7 +138,7 @@ def test_no_array_of_a_result_is_computed_on_the_windows_thread(model, monkeypat
     for box in widget.extras.values():
         box.value = True
     run(widget)
-    widget.count.set(3)
+    widget.counter.set(3)
     settle(widget)
     assert threads
     assert threading.main_thread() not in threads

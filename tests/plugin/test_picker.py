@@ -43,7 +43,7 @@ def test_unnamed_axes_are_a_visible_choice(viewer):
     assert viewer.layers[-1].data.shape == (10, 32, 32)
     choose(widget.picker.channels, "axis 0")
     run(widget)
-    assert [layer.data.shape for layer in viewer.layers[1:]] == [(32, 32)]
+    assert [layer.data.shape for layer in viewer.layers[1:] if layer.visible] == [(32, 32)]
 
 
 def test_three_bands_are_colour_only_if_the_layer_says_so(model):
@@ -51,7 +51,7 @@ def test_three_bands_are_colour_only_if_the_layer_says_so(model):
     widget = SegmentWidget(model)
     run(widget)
     assert (widget.results[0].settings.rgb, widget.results[0].settings.channel_axis) == (False, 2)
-    model.add_image(np.moveaxis(cube(3, (64, 64)), 0, 2))
+    widget.picker.image.value = model.add_image(np.moveaxis(cube(3, (64, 64)), 0, 2))
     run(widget)
     assert (widget.results[0].settings.rgb, widget.results[0].settings.preset) == (True, "regions")
 
@@ -158,7 +158,7 @@ def test_the_copied_script_repeats_the_result(model, prepare):
     prepare(model, widget)
     assert "segments in" in run(widget)
     layer = model.layers[-1]
-    widget.count.set(6)
+    widget.counter.set(6)
     settle(widget)
     widget.source.layer.name += " renamed"
     assert_repeats()

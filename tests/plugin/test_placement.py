@@ -42,7 +42,7 @@ def test_results_overlay_a_cube_at_every_band_wherever_its_band_axis_is(viewer, 
     source = viewer.add_image(np.moveaxis(cube(), 0, axis), scale=(2, 2, 2), translate=(1, 2, 3))
     widget = dock(viewer)
     choose(widget.picker.channels, f"axis {axis}")
-    widget.count.set(4)
+    widget.counter.set(4)
     run(widget)
     layer, labels = viewer.layers[-1], widget.results[0].labels
     assert axis not in viewer.dims.displayed
@@ -58,7 +58,7 @@ def test_results_overlay_a_cube_at_every_band_wherever_its_band_axis_is(viewer, 
 def test_the_embedding_has_its_own_slider_and_shows_at_every_band(viewer):
     viewer.add_image(cube(60), axis_labels=("band", "y", "x"))
     widget = dock(viewer)
-    widget.count.set(4)
+    widget.counter.set(4)
     widget.extras["embedding"].value = True
     run(widget)
     layer = viewer.layers["Image embedding"]
@@ -107,7 +107,7 @@ def test_frames_are_segmented_one_or_all_and_each_on_its_own(model):
     frames = np.stack([quadrants()[0], quadrants()[0][::-1] ** 2, np.sort(quadrants()[0], axis=0)])
     model.add_image(frames, axis_labels=("t", "y", "x"), scale=(10, 1, 1))
     widget = SegmentWidget(model)
-    widget.count.set(3)
+    widget.counter.set(3)
     expected = [nl.segment(frame, 3).labels for frame in frames]
     model.dims.set_current_step(0, 2)
     run(widget)
@@ -138,14 +138,14 @@ def test_lazy_results_are_computed_in_the_worker_and_huge_ones_become_a_pyramid(
     viewer.add_image(dask.array.from_array(image, chunks=256), contrast_limits=(0, 1))
     widget = dock(viewer)
     widget.form.write({"tile_size": 512})
-    widget.count.set(4)
+    widget.counter.set(4)
     assert run(widget).startswith("4 segments")
     layer = viewer.layers[-1]
     assert isinstance(widget.results[0].labels, dask.array.Array)
     assert layer.multiscale
     assert isinstance(layer.data[0], np.memmap)
     np.testing.assert_array_equal(layer.data[0], widget.results[0].labels.compute())
-    widget.count.set(2)
+    widget.counter.set(2)
     settle(widget)
     assert viewer.layers[-1] is layer
     assert layer.data[1].max() == 2
@@ -162,7 +162,7 @@ def test_add_layers_does_what_the_widget_does(model):
 
     widget = SegmentWidget(model)
     choose(widget.picker.channels, "axis 2")
-    widget.count.set(2)
+    widget.counter.set(2)
     run(widget)
     assert len(model.layers) == 3
     assert layer.data.max() == 2

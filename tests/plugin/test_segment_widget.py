@@ -15,7 +15,7 @@ from tests.plugin.driving import choose, click, cube, dock, quadrants, run, sett
 def widget(model):
     model.add_image(quadrants()[0], name="a")
     widget = SegmentWidget(model)
-    widget.count.set(4)
+    widget.counter.set(4)
     run(widget)
     return widget
 
@@ -29,7 +29,7 @@ def test_one_click_on_the_sample_gives_what_the_function_gives(viewer):
     np.testing.assert_array_equal(layer.data, expected.labels)
     assert layer.metadata["settings"] == dict(expected.settings)
     assert layer.metadata["result"].n_segments == expected.n_segments
-    assert (widget.count.wanted, widget.count.number.value) == (None, expected.n_segments)
+    assert (widget.counter.wanted, widget.counter.number.value) == (None, expected.n_segments)
 
 
 @pytest.mark.parametrize("preset", ["LLPDI", "L2I", "regions"])
@@ -46,7 +46,7 @@ def test_the_form_shows_the_presets_values_and_greys_out_the_idle(model, widget,
 def test_dragging_the_count_recuts_in_place_and_keeps_labels(model, widget):
     layer, before = model.layers[-1], widget.results[0]
     for count in (7, 6, 5, 2, 3):
-        widget.count.slider.value = count
+        widget.counter.slider.value = count
     assert settle(widget) == "3 segments."
     assert model.layers[-1] is layer
     assert widget.results[0].model is before.model
@@ -66,7 +66,7 @@ def test_edits_are_never_overwritten(model, widget, how, then):
         layer.data = np.full_like(layer.data, 9)
     edited = layer.data.copy()
     for count in (2, 3):
-        widget.run() if then == "run" else widget.count.set(count)
+        widget.run() if then == "run" else widget.counter.set(count)
         settle(widget)
     np.testing.assert_array_equal(layer.data, edited)
     assert len(model.layers) == 3
@@ -75,7 +75,7 @@ def test_edits_are_never_overwritten(model, widget, how, then):
 
 def test_a_result_that_serves_as_input_is_not_replaced(model, widget):
     layer = widget.superpixels.value = model.layers[-1]
-    widget.count.set(2)
+    widget.counter.set(2)
     run(widget)
     assert (layer.data.max(), model.layers[-1].data.max()) == (4, 2)
 
@@ -83,7 +83,7 @@ def test_a_result_that_serves_as_input_is_not_replaced(model, widget):
 def test_strokes_act_as_they_are_painted_and_undone(viewer):
     viewer.add_image(quadrants()[0])
     widget = dock(viewer)
-    widget.count.set(4)
+    widget.counter.set(4)
     run(widget)
     layer = viewer.layers[-1]
     widget.strokes.new_button.native.click()
@@ -101,18 +101,33 @@ def test_strokes_act_as_they_are_painted_and_undone(viewer):
     assert strokes.data[5, 5] == 1
 
 
+def test_removing_the_strokes_keeps_the_correction(model, widget):
+    layer = model.layers[-1]
+    widget.strokes.new()
+    model.layers[-1].paint((5, 5), 7)
+    model.layers[-1].paint((35, 45), 44)
+    settle(widget)
+    model.layers.pop()
+    widget.copy()
+    assert settle(widget).startswith("The result follows strokes")
+    assert np.unique(layer.data).tolist() == [7, 44]
+
+
 def test_the_features_table_fits_tooltips_and_row_numbers(model, widget):
     layer = model.layers[-1]
     assert layer.features["index"].tolist() == [0, 1, 2, 3, 4]
     assert layer.features["size"].tolist() == [0, 500, 500, 500, 500]
     assert "size: 500" in str(layer.get_status((5, 5), world=True))
+    widget.counter.set(1)
+    settle(widget)
+    assert "size: 2000" in str(layer.get_status((5, 5), world=True))
 
 
 def test_spectra_are_plotted_against_wavelength_in_the_labels_colours(viewer):
     data, wavelengths = cube(), np.linspace(400, 950, 12)
     viewer.add_image(data, metadata={"wavelengths": wavelengths, "bad_bands": (4,)})
     widget = dock(viewer)
-    widget.count.set(4)
+    widget.counter.set(4)
     assert "Bands left out" in run(widget)
     layer = viewer.layers[-1]
     assert len(widget.spectra.curves) == 4
@@ -143,7 +158,7 @@ def test_names_stay_text_in_labels_and_tables(viewer, tmp_path):
 def test_extra_layers_follow_their_boxes_and_the_cut(model, widget):
     widget.extras["mean_image"].value = widget.extras["contour_map"].value = True
     widget.inspect.distance.value = "euclidean"
-    widget.count.set(2)
+    widget.counter.set(2)
     settle(widget)
     result = widget.results[0]
     np.testing.assert_array_equal(model.layers["a mean colours"].data, result.mean_image)
@@ -206,5 +221,5 @@ def test_errors_and_notes_are_plain_sentences(model):
     widget.form.controls["compactness"].value = "lots"
     assert run(widget) == "Compactness must be a number from 0.01 to 10000; got 'lots'."
     widget.reset()
-    widget.count.set(5)
+    widget.counter.set(5)
     assert "only 1 can be told apart" in run(widget)

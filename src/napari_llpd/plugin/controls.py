@@ -60,10 +60,10 @@ class Rows(Container):
 
     def add(self, *widgets: Widget | QWidget) -> None:
         """Add rows. One with a `label` gets it on its left; the others take the whole width."""
+        row: Widget
         for widget in widgets:
             if isinstance(widget, QWidget):
-                row = Container(labels=False)
-                row.margins = (0, 0, 0, 0)
+                row = side_by_side()
                 row.native.layout().addWidget(widget)
             elif widget.label and not isinstance(widget, CheckBox | PushButton):
                 label = Label(value=widget.label, tooltip=widget.tooltip)
@@ -140,9 +140,7 @@ class Choice(ComboBox):
 class LayerChoice(Choice):
     """A choice among the viewer's layers that survives their renaming."""
 
-    def __init__(
-        self, label: str, help: str, kinds: type | tuple[type, ...], none: str | None = None
-    ) -> None:
+    def __init__(self, label: str, help: str, kinds: Any, none: str | None = None) -> None:
         super().__init__(label, help)
         self._kinds, self._none = kinds, none
 
@@ -196,10 +194,10 @@ class Count(Container):
 
     def _display(self, number: int | None) -> None:
         with self.slider.changed.blocked(), self.number.changed.blocked():
-            self.number.value = self.number.min if number is None else min(number, self.number.max)
+            self.number.value = int(self.number.min) if number is None else number
             if number is not None:
                 self.slider.max = max(self.slider.max, number)
-                self.slider.value = max(number, self.slider.min)
+                self.slider.value = number
 
 
 class Dial(Container):

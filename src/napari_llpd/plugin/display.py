@@ -13,9 +13,12 @@ from ..execution import checkpoint
 
 # A lazy result beyond this is kept in a temporary file.
 MAX_BYTES_IN_MEMORY = 2**28
+_MAX_BYTES_ON_DISK = 2**33
 # A plane with more pixels, or a longer side, is shown as a pyramid.
 MAX_PLANE_PIXELS = 2**25
 MAX_PLANE_SIDE = 2**14
+# napari traces outlines on the window's thread, but of a pyramid only those that are in view.
+MAX_OUTLINED_PIXELS = 2**21
 _COARSEST_SIDE = 1024
 _SAMPLE_SIZE = 2**18
 _FINGERPRINT_SIZE = 2**24
@@ -27,13 +30,20 @@ def computed(array: Any, dtype: DTypeLike) -> NDArray[Any]:
     if isinstance(array, np.ndarray):
         return array.astype(dtype, order="C")
     import dask
+    from dask.array.core import slices_from_chunks
 
-    if array.size * np.dtype(dtype).itemsize <= MAX_BYTES_IN_MEMORY:
+    if (n_bytes := array.size * np.dtype(dtype).itemsize) > _MAX_BYTES_ON_DISK:
+        raise ValueError(
+            f"This layer would take {n_bytes / 2**30:.0f} GiB, and at most "
+            f"{_MAX_BYTES_ON_DISK // 2**30} GiB is drawn. Take a coarser level, or compute the "
+            "result in a script and write it to Zarr."
+        )
+    if n_bytes <= MAX_BYTES_IN_MEMORY:
         result = np.empty(array.shape, dtype)
     else:
         with tempfile.TemporaryFile(prefix="napari-llpd-") as file:
             result = np.memmap(file, dtype, "w+", shape=array.shape)
-    windows = dask.array.core.slices_from_chunks(array.chunks)
+    windows = slices_from_chunks(array.chunks)
     tiles = iter(array.to_delayed().ravel())
     for start in range(0, len(windows), _TILES_AT_ONCE):
         checkpoint(f"Drawing (tile {start + 1} of {len(windows)})")
@@ -42,11 +52,11 @@ def computed(array: Any, dtype: DTypeLike) -> NDArray[Any]:
     return result
 
 
-def pyramid(array: NDArray[Any], axes: tuple[int, ...]) -> list[NDArray[Any]]:
-    """The array, and halved copies of it if the plane of `axes` is too large for one texture."""
+def pyramid(array: NDArray[Any], axes: tuple[int, ...], most_pixels: int) -> list[NDArray[Any]]:
+    """The array, and halved copies of it if the plane of `axes` is too large to draw at once."""
     levels = [array]
     sides = [array.shape[axis] for axis in axes]
-    if math.prod(sides) > MAX_PLANE_PIXELS or max(sides) > MAX_PLANE_SIDE:
+    if math.prod(sides) > most_pixels or max(sides) > MAX_PLANE_SIDE:
         halve = tuple(slice(None, None, 1 + (axis in axes)) for axis in range(array.ndim))
         while max(levels[-1].shape[axis] for axis in axes) > _COARSEST_SIDE:
             checkpoint()

@@ -26,20 +26,21 @@ class HierarchyWidget(ImagePanel):
         super().__init__(viewer, HierarchySettings)
         self.trees: Sequence[Hierarchy] = ()
         self._pixel: tuple[int, ...] | None = None
-        self.level = Dial("Detail", "The level of the hierarchy, from the whole image to patches.")
+        self.level = Dial("Level", "From the whole image down to small patches.")
         self.plot = Plot("entropy (nats)")
         self.plot.setToolTip("Each curve is a split. Its ring marks the plateau that was chosen.")
         self.follows_clicks = check_box(
             "Walker from click", "Click the image to see where a walker from there is likely to be."
         )
-        self.time = Dial("Time", "How long the walker has walked, in pixels squared.")
+        self.time = Dial("Walk time", "How long the walker has walked, in pixels squared.")
         self.time.slider.max, self.time.slider.value = _WALKER_STEPS, _WALKER_STEPS // 2
         self._after_run = [
             Rows(self.level),
             Fold("Entropy", self.plot, is_open=True),
             Fold("Inspect", self.follows_clicks, self.time, is_open=True),
         ]
-        self.body.add(*self._after_run)
+        self.body.insert(0, self._after_run[0])
+        self.body.add(*self._after_run[1:])
         self.level.slider.changed.connect(self._show_level)
         self.time.slider.changed.connect(self._show_walker)
         self.follows_clicks.changed.connect(self._clicks_toggled)
@@ -57,7 +58,7 @@ class HierarchyWidget(ImagePanel):
             self.trees, output = value
             n_levels = max(len(tree.levels) for tree in self.trees)
             self.level.preset(self.trees[0].suggested_level, n_levels - 1)
-            self.show_outputs([output], describe(self.trees))[0].visible = True
+            self.show_result(output, describe(self.trees))
             self.form.report(self.trees[0].settings)
             for part in self._after_run:
                 part.visible = True

@@ -23,7 +23,7 @@ class _Cancelled(BaseException):
     """Not an Exception, so that nothing on the way mistakes it for a failure to recover from."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Job(event.Listener):
     """`work` runs in a worker, and then `done` gets its value on the window's thread."""
 
@@ -41,6 +41,10 @@ class Job(event.Listener):
     @property
     def seconds(self) -> float:
         return time.perf_counter() - self.started
+
+    def __repr__(self) -> str:
+        # napari puts this in its list of tasks at every change of state.
+        return f"<LLPD {self.kind}>"
 
     def run(self) -> None:
         # No error may reach napari's worker, which shows a traceback or loses it altogether.

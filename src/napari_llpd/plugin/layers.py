@@ -12,7 +12,7 @@ from .axes import guess_axes, level_shapes
 from .display import fingerprint
 from .geometry import face_picture, transforms
 from .outputs import EXTRAS, Output, extra_outputs, features_table, level_output, segments_output
-from .palette import label_colormap
+from .palette import COLOURS, label_colormap
 from .source import Source
 
 
@@ -119,8 +119,10 @@ def place(
         del _records[layer]
         layer = None
     if layer is not None and _records[layer].form != form:
-        viewer.layers.remove(layer)
-        layer = None
+        # A layer cannot change its axes. It is hidden, since napari's canvas can crash when one
+        # layer is removed and another added before it next draws.
+        del _records[layer]
+        layer.visible, layer = False, None
 
     if layer is None:
         layer = _create(source, output, placement, metadata)
@@ -179,7 +181,7 @@ def _create(
     if output.kind != "points":
         keywords["multiscale"] = isinstance(output.data, list)
     if output.kind == "labels":
-        keywords["colormap"] = label_colormap()
+        keywords["colormap"] = label_colormap(keywords.pop("colours", COLOURS))
     contour = keywords.pop("contour", 0)
     layer = Layer.create(output.data, keywords, output.kind)
     if contour:

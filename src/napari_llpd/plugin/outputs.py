@@ -7,8 +7,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ..execution import checkpoint
-from .display import computed, contrast, fingerprint, pyramid, thinned
+from .display import (
+    MAX_OUTLINED_PIXELS,
+    MAX_PLANE_PIXELS,
+    computed,
+    contrast,
+    fingerprint,
+    pyramid,
+    thinned,
+)
 from .geometry import Layout, arrange
+from .palette import YELLOW
 from .source import Source
 
 if TYPE_CHECKING:
@@ -40,13 +49,14 @@ def labels_output(
         largest = int(data.max()) if isinstance(data, np.ndarray) else 2**31 - 1
     # napari draws these types as they are; for wider ones it first compiles and runs a kernel.
     dtype = np.uint8 if largest < 2**7 else np.uint16 if largest < 2**15 else np.int32
-    data = _levels(source, computed(data, dtype), Layout.PIXELS)
+    most_pixels = MAX_OUTLINED_PIXELS if "contour" in style else MAX_PLANE_PIXELS
+    data = _levels(source, computed(data, dtype), False, most_pixels)
     style = {"opacity": 0.5} | style
     return Output(role, "labels", data, style=style, fingerprint=fingerprint(data))
 
 
 def outlines_output(source: Source, frames: Sequence[Any]) -> Output:
-    return labels_output(source, "superpixels", frames, contour=1, opacity=0.8)
+    return labels_output(source, "superpixels", frames, contour=1, opacity=0.6, colours=[YELLOW])
 
 
 def image_output(
@@ -65,14 +75,13 @@ def image_output(
     if layout is Layout.INPUT and not source.is_stack:
         limits = tuple(source.layer.contrast_limits)
         style = {"colormap": source.layer.colormap, "gamma": source.layer.gamma} | style
-    data = _levels(source, data, layout)
+    data = _levels(source, data, rgb, MAX_PLANE_PIXELS)
     return Output(role, "image", data, layout, style | {"rgb": rgb}, {"contrast_limits": limits})
 
 
-def _levels(source: Source, data: Any, layout: Layout) -> Any:
-    is_rgb = layout is Layout.COLOURS or (layout is Layout.INPUT and source.layer.rgb)
+def _levels(source: Source, data: Any, is_rgb: bool, most_pixels: int) -> Any:
     first = data.ndim - is_rgb - source.ndim
-    levels = pyramid(data, tuple(first + axis for axis in source.spatial_axes[-2:]))
+    levels = pyramid(data, tuple(first + axis for axis in source.spatial_axes[-2:]), most_pixels)
     return levels if len(levels) > 1 else data
 
 

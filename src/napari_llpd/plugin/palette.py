@@ -4,6 +4,7 @@ import colorsys
 
 import numpy as np
 from napari.utils.colormaps import CyclicLabelColormap
+from numpy.typing import ArrayLike
 
 # napari's own first colours are dark and alike, so they sink into a photograph and into a plot.
 _N_COLOURS = 60
@@ -22,7 +23,8 @@ COLOURS = np.array(
         for i in range(_N_COLOURS)
     ]
 )
+YELLOW = (1.0, 0.9, 0.1, 1.0)
 
 
-def label_colormap() -> CyclicLabelColormap:
-    return CyclicLabelColormap(colors=np.vstack([np.zeros(4), COLOURS]))
+def label_colormap(colours: ArrayLike = COLOURS) -> CyclicLabelColormap:
+    return CyclicLabelColormap(colors=np.vstack([np.zeros(4), colours]))

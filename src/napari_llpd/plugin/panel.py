@@ -61,6 +61,9 @@ class Panel(Container):
     def _lay_out(self) -> None:
         self.progress.setTextVisible(False)
         self.progress.setFixedHeight(6)
+        policy = self.progress.sizePolicy()
+        policy.setRetainSizeWhenHidden(True)
+        self.progress.setSizePolicy(policy)
         buttons = side_by_side(self.run_button, self.cancel_button)
         buttons.native.layout().setStretch(0, 2)
         buttons.native.layout().setStretch(1, 1)
@@ -181,11 +184,9 @@ class Panel(Container):
         if job is not None and job.kind != "run" and job.seconds < _QUIET_SECONDS:
             job = None
         self.cancel_button.enabled = job is not None
-        if job is None:
-            text, is_error = self._message, self._is_error
-            self.progress.setRange(0, 1)
-            self.progress.reset()
-        else:
+        self.progress.setVisible(job is not None)
+        text, is_error = self._message, self._is_error
+        if job is not None:
             text, is_error = f"{job.stage}…" + f"\n{_COMPILING}" * job.has_compiled, False
             counted = re.search(r"(\d+) of (\d+)", job.stage)
             self.progress.setRange(0, int(counted[2]) if counted else 0)
@@ -264,6 +265,12 @@ class ImagePanel(Panel):
         assert source is not None
         return [place(self.viewer, source, output, metadata, keep) for output in outputs]
 
+    def show_result(self, output: Output, metadata: dict[str, Any]) -> None:
+        """Show the main output, even if the user had hidden the last."""
+        (layer,) = self.show_outputs([output], metadata)
+        if not layer.visible:  # napari would draw it afresh even if nothing changed
+            layer.visible = True
+
     def frame_index(self) -> int:
         """Which of the result's frames is on show."""
         assert self.source is not None
@@ -278,8 +285,11 @@ class ImagePanel(Panel):
             self.forget()
         self.picker.refresh()
         is_new_image = event.type == "inserted" and isinstance(layer, Image) and not is_ours(layer)
-        if is_new_image and not self.is_busy:
-            self.picker.image.value = layer
+        if layer is not None and is_new_image and not self.is_busy:
+            # One that is added from the console does not take the place of a result being worked on.
+            was_opened = layer.source.path or layer.source.sample
+            if was_opened or self.source is None:
+                self.picker.image.value = layer
 
     def _image_changed(self, no_data: float | None) -> None:
         if self.is_busy:

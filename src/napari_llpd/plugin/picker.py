@@ -16,7 +16,7 @@ _SEVERAL = "several layers"
 
 
 class SourcePicker(Rows):
-    """Image, Channels, Time, Frames and Level. Those that leave no choice are hidden."""
+    """Image, Channels, Time, Frames and Resolution. Those that leave no choice are hidden."""
 
     #: Another image was chosen; with its no-data value.
     image_changed = Signal(object)
@@ -35,7 +35,7 @@ class SourcePicker(Rows):
             "Work on the frame on show, or on every frame, each on its own.",
             [("current", False), ("all", True)],
         )
-        self.level = Choice("Level", "The resolution to work at. Coarser is quicker.")
+        self.level = Choice("Resolution", "The level to work at. Coarser is quicker.")
         self._boxes = Rows()
         self._doubt = Text("The layer does not name its axes: check Channels.")
         super().__init__(
@@ -101,7 +101,7 @@ class SourcePicker(Rows):
         self._offer_channels(None if axis is None else f"{axis} colour" if layer.rgb else str(axis))
         self._offer_time(guess and guess.time_axis)
         sizes = [_size(shape[: layer.ndim]) for shape in self._shapes]
-        self.level.offer([(f"{i}: {size}", i) for i, size in enumerate(sizes)], 0)
+        self.level.offer([(f"level {i} ({size})", i) for i, size in enumerate(sizes)], 0)
         self.row(self.level).visible = len(sizes) > 1
         self._doubt.visible = guess is not None and not guess.is_sure
         self.image_changed.emit(guess and guess.no_data)

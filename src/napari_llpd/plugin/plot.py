@@ -95,7 +95,7 @@ class Plot(QWidget):
     def _paint_curve(self, painter: QPainter, curve: Curve) -> None:
         colour = QColor.fromRgbF(*map(float, curve.colour[:3]))
         shade = QColor(colour)
-        shade.setAlphaF(0.16)
+        shade.setAlphaF(min(0.2, 1 / len(self.curves)))
         known = np.flatnonzero(np.isfinite(curve.y))
         for run in np.split(known, np.flatnonzero(np.diff(known) > 1) + 1):
             x, y = curve.x[run], curve.y[run]

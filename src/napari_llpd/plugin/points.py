@@ -26,9 +26,9 @@ class PointsWidget(Panel):
     def __init__(self, viewer: napari.viewer.Viewer) -> None:
         super().__init__(viewer)
         self.points = self.layer_choice("Points", "The layer to cluster by position.", Points)
-        self.count = Count(ClusterSettings.declarations()["n_clusters"])
+        self.counter = Count(ClusterSettings.declarations()["n_clusters"])
         self.form = SettingsForm(ClusterSettings, omit=["n_clusters"])
-        self.head.add(self.points, self.count)
+        self.head.add(self.points, self.counter)
         self.form.lay_out(self.head, ["denoising"])
         settings = Fold("Settings")
         self.form.lay_out(settings.rows)
@@ -51,7 +51,7 @@ class PointsWidget(Panel):
         if layer is None:
             raise ValueError("Add or open a Points layer first.")
         self.inputs = (layer,)
-        data, settings = layer.data.copy(), self.form.read() | {"n_clusters": self.count.wanted}
+        data, settings = layer.data.copy(), self.form.read() | {"n_clusters": self.counter.wanted}
         origin, *ends = map(layer.data_to_world, np.eye(layer.ndim + 1, layer.ndim, -1))
         to_world = np.subtract(ends, origin)
 
@@ -68,7 +68,7 @@ class PointsWidget(Panel):
             layer.features = layer.features.assign(**{COLUMN: result.labels})
             layer.face_color = colours
             layer.metadata.update(result=result, settings=dict(result.settings))
-            self.count.report(result.n_clusters)
+            self.counter.report(result.n_clusters)
             self.form.report(result.settings)
             self._plot(result)
             noise = counted(int(np.sum(result.labels < 0)), "noise point")

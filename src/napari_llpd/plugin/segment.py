@@ -1,9 +1,8 @@
 """The Segment widget."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import napari.viewer
 from napari.layers import Labels
@@ -21,7 +20,6 @@ from .layers import describe, discard, find, place
 from .outputs import EXTRAS, Output, extra_outputs, features_table, segments_output
 from .panel import ImagePanel, call, counted
 from .plot import Plot
-from .source import Source
 from .spectra import draw_spectra
 from .strokes import StrokesFold
 
@@ -30,14 +28,6 @@ Results = Sequence[Segmentation]
 # Up to this many values, measuring the segments is too quick to be worth showing them first.
 _QUICK_TO_MEASURE = 2**21
 _MAPS = ("degree_map", "contour_map")
-
-
-class _Details(NamedTuple):
-    """What follows the labels: their table, and the optional layers."""
-
-    results: Results
-    features: Any
-    outputs: list[Output]
 
 
 class SegmentWidget(ImagePanel):
@@ -55,11 +45,11 @@ class SegmentWidget(ImagePanel):
         self._usual = dict(self.form.defaults)
 
         declared = SegmentSettings.declarations()["n_segments"]
-        self.count = Count(declared, "After a run, drag it to re-cut the result.")
+        self.counter = Count(declared, "After a run, drag it to re-cut the result.")
         self.composite_button = button(
             "Show in false colour", "Add a picture made of three of the bands.", self.add_composite
         )
-        self.head.add(self.composite_button, self.count)
+        self.head.add(self.composite_button, self.counter)
         self.form.lay_out(self.head, ["preset"])
         self.extras = {name: check_box(e.label, e.help) for name, e in EXTRAS.items()}
         self.strokes = StrokesFold(self)
@@ -78,7 +68,7 @@ class SegmentWidget(ImagePanel):
         self._after_run = [self.strokes, self.spectra_fold, self.inspect, exports]
         self.body.add(self.extras_fold, *self._after_run)
 
-        self.count.edited.connect(self._recut)
+        self.counter.edited.connect(self._recut)
         self.form.edited.connect(self._setting_edited)
         self.picker.reading_changed.connect(self._follow_preset)
         for name, box in self.extras.items():
@@ -88,31 +78,28 @@ class SegmentWidget(ImagePanel):
 
     def start(self) -> None:
         source, given, keywords = self.begin()
-        keywords["n_segments"] = self.count.wanted
-        wanted, distance = self._wanted_extras(), self.inspect.distance.value
+        keywords["n_segments"] = self.counter.wanted
 
         def work() -> tuple[Any, ...]:
             fingerprints = input_fingerprints(given)
             results = call(segment, source, given, keywords)
             output = segments_output(source, results)
-            is_quick = results[0].image.data.size * len(results) <= _QUICK_TO_MEASURE
-            details = _details(source, results, wanted, distance) if is_quick else None
-            return results, output, details, fingerprints
+            if results[0].image.data.size * len(results) <= _QUICK_TO_MEASURE:
+                output.state["features"] = _measure(results)
+            return results, output, fingerprints
 
         def done(value: tuple[Any, ...]) -> None:
-            results, output, details, self._fingerprints = value
+            results, output, self._fingerprints = value
             self.source, self._given, self.cuts = source, given, results
-            self._stale = set(EXTRAS) - (wanted if details else set())
+            self._stale = set(EXTRAS)
             self.strokes.release()
             self.form.report(results[0].settings)
-            self._show(results, output, details).visible = True
+            self._show(results, output)
             self.finish(_summary(results), [note for each in results for note in each.notes])
             self.inspect.restart()
-            if self.count.wanted != keywords["n_segments"]:
+            if self.counter.wanted != keywords["n_segments"]:
                 self._recut()
 
-        # The notes say the same in the widget.
-        warnings.filterwarnings("ignore", r"\d+ segments were asked for", module=r"napari_llpd\.")
         self.jobs.submit("run", work, done)
 
     def revise(self, change: Callable[[], Results], is_cut: bool) -> None:
@@ -129,7 +116,7 @@ class SegmentWidget(ImagePanel):
             results, output = value
             self.cuts = results if is_cut else self.cuts
             self._stale |= {name for name, extra in EXTRAS.items() if extra.follows_cut}
-            self._show(results, output, None)
+            self._show(results, output)
             notes = dict.fromkeys(note for each in results for note in each.notes)
             self.say("\n".join([f"{_summary(results)}.", *notes]))
 
@@ -139,7 +126,7 @@ class SegmentWidget(ImagePanel):
     def forget(self) -> None:
         super().forget()
         self.results = self.cuts = self._measured = ()
-        self.count.report(None)
+        self.counter.report(None)
         self.strokes.release()
         for part in self._after_run:
             part.visible = False
@@ -178,17 +165,22 @@ class SegmentWidget(ImagePanel):
             return script(self.source, self.results, self._given, strokes)
 
         def done(text: str) -> None:
-            QApplication.clipboard().setText(text)
+            clipboard = QApplication.clipboard()
+            assert clipboard is not None
+            clipboard.setText(text)
             self.say("Copied. Paste it into napari's console.")
 
-        strokes = self.strokes.layer.value
+        strokes = self.strokes.followed
         if any(layer not in self.viewer.layers for layer in self._given.values()):
             self.complain("The mask or superpixels were removed. Run again, then copy.")
+        elif self.results != self.cuts and strokes != self.strokes.layer.value:
+            self.complain("The result follows strokes. Choose their layer again, then copy.")
         else:
             self.jobs.submit("copy", work, done)
 
     def export(self, path: str) -> None:
         """Write the table of segments as CSV."""
+        assert self.source is not None
         work = partial(write_table, self.source, self.results, path)
         self.jobs.submit("export", work, lambda _: self.say(f"Saved {path}."))
 
@@ -206,63 +198,66 @@ class SegmentWidget(ImagePanel):
             self.export(path)
 
     def _recut(self) -> None:
-        wanted = self.count.wanted
+        wanted = self.counter.wanted
         self.strokes.release()
         self.revise(lambda: [result.recut(wanted) for result in self.cuts], is_cut=True)
 
-    def _show(self, results: Results, output: Output, details: _Details | None) -> Labels:
+    def _show(self, results: Results, output: Output) -> None:
         self.results = results
-        metadata = describe(results)
-        if details:
-            self.show_outputs(details.outputs, metadata)
-        output.state["features"] = details and details.features
-        (layer,) = self.show_outputs([output], metadata)
-        self.count.report(self.cuts[self.frame_index()].n_segments)
+        if "features" in output.state:
+            self._measured = results
+        else:
+            output.state["features"] = None
+        self.show_result(output, describe(results))
+        self.counter.report(self.cuts[self.frame_index()].n_segments)
         for part in self._after_run:
             part.visible = True
-        if details:
-            self._measured = results
-            self._draw_spectra()
-        elif not self.jobs.has("revise"):
-            self._submit_details()
-        self.inspect.draw_eigenvalues()
+        self._draw_spectra()
         self.strokes.keep_on_top()
-        return layer
+        if not self.jobs.has("revise"):
+            self.inspect.draw_eigenvalues()
+            self._submit_details()
 
     def _submit_details(self) -> None:
+        """Bring one more thing up to date: first the table and spectra, then each extra layer."""
         source, results = self.source, self.results
         if source is None or self.is_running:
             return
-        names = self._wanted_extras() & self._stale
+        names = [name for name, box in self.extras.items() if box.value and name in self._stale][:1]
 
-        def done(details: _Details) -> None:
-            if details.results is not self.results:
-                return
-            self._stale -= names
-            self.show_outputs(details.outputs, describe(results))
-            if self._measured is not results:
+        def measured(features: Any) -> None:
+            if results is self.results:
                 if (layer := find(self.viewer, source, "segments")) is not None:
-                    layer.features = details.features
+                    layer.features = features
                 self._measured = results
                 self._draw_spectra()
-            self.strokes.keep_on_top()
+                self._submit_details()
 
-        work = partial(_details, source, results, names, self.inspect.distance.value)
-        self.jobs.submit("details", work, done)
+        def made(outputs: list[Output]) -> None:
+            if results is self.results:
+                self._stale.difference_update(names)
+                self.show_outputs(outputs, describe(results))
+                self.strokes.keep_on_top()
+                self._submit_details()
+
+        self.jobs.cancel("details")
+        if self._measured is not results:
+            self.jobs.submit("details", partial(_measure, results), measured)
+        elif names:
+            work = partial(extra_outputs, source, results, names, self.inspect.distance.value)
+            self.jobs.submit("details", work, made)
 
     def _draw_spectra(self) -> None:
         layer = self.source and find(self.viewer, self.source, "segments")
         if layer is not None and self._measured is self.results:
             draw_spectra(self.spectra, self.results[self.frame_index()], layer)
 
-    def _wanted_extras(self) -> set[str]:
-        return {name for name, box in self.extras.items() if box.value}
-
     def _extra_toggled(self, name: str, is_wanted: bool) -> None:
         if is_wanted:
             self.refresh_extras([name])
         elif self.source is not None:
             discard(self.viewer, self.source, EXTRAS[name].label.lower(), self.inputs)
+            self._submit_details()
 
     def _setting_edited(self, name: str) -> None:
         if name == "preset":
@@ -286,11 +281,11 @@ class SegmentWidget(ImagePanel):
             return  # A half-typed value; Run will name it if it stays.
 
 
-def _details(source: Source, results: Results, names: set[str], distance: str | None) -> _Details:
+def _measure(results: Results) -> Any:
+    """The features table. Every frame's statistics are then ready for the window to read."""
     for result in results:
-        result.statistics  # noqa: B018  (computed here, so that the window only reads it)
-    outputs = extra_outputs(source, results, names, distance)
-    return _Details(results, features_table(results), outputs)
+        result.statistics  # noqa: B018
+    return features_table(results)
 
 
 def _summary(results: Results) -> str:

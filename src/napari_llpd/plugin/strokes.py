@@ -20,6 +20,8 @@ class StrokesFold(Fold):
         self._owner = owner
         self._watched: Labels | None = None
         self._seen: int | None = None
+        #: The strokes behind the result on show. It outlasts their being unchosen or removed.
+        self.followed: Labels | None = None
         self.layer = owner.layer_choice(
             "Strokes", "The Labels layer whose strokes the segments follow.", none="none"
         )
@@ -31,6 +33,7 @@ class StrokesFold(Fold):
                 "Paint a stroke on each thing, with its own label. Two labels are enough to start."
             ),
             side_by_side(self.layer, self.new_button, self.next_button),
+            is_open=True,
         )
         self.layer.native.parentWidget().layout().setStretch(0, 1)
         self.layer.changed.connect(self._chosen)
@@ -51,7 +54,7 @@ class StrokesFold(Fold):
     def release(self) -> None:
         """Stop following the strokes. Their layer stays, and can be chosen again."""
         with self.layer.changed.blocked():
-            self.layer.value = None
+            self.layer.value = self.followed = None
         self._watch(None)
 
     def keep_on_top(self) -> None:
@@ -86,15 +89,15 @@ class StrokesFold(Fold):
     def _follow(self) -> None:
         owner, layer = self._owner, self._watched
         source = owner.source
+        if layer is None or source is None:
+            return
+        self.followed = layer
 
         def refined(frame: int | None, cut: Any) -> Any:
-            if layer is None or source is None:
-                return cut
             # A copy, since the user paints on while this runs.
             strokes = source.labels(layer, frame).value.copy()
             painted = strokes[strokes != 0]
             is_enough = painted.size != 0 and bool(painted.min() != painted.max())
             return cut.refine(strokes) if is_enough else cut
 
-        if source is not None:
-            owner.revise(lambda: list(map(refined, source.frames, owner.cuts)), is_cut=False)
+        owner.revise(lambda: list(map(refined, source.frames, owner.cuts)), is_cut=False)

@@ -29,7 +29,7 @@ class SuperpixelsWidget(ImagePanel):
 
     def __init__(self, viewer: napari.viewer.Viewer) -> None:
         super().__init__(viewer, TiledSettings, takes_superpixels=False)
-        self._labels: Sequence[Any] = ()
+        self._found: Sequence[Any] = ()
         self._settings: dict[str, Any] = {}
         self.form.defaults["region_size"] = REGION_SIZE
         self.reset()
@@ -54,24 +54,24 @@ class SuperpixelsWidget(ImagePanel):
 
         def done(value: tuple[list[Any], Output, int]) -> None:
             self.source, self._settings = source, keywords
-            self._labels, output, count = value
-            self.show_outputs([output], self._metadata)[0].visible = True
-            self.finish("Up to " * (len(self._labels) > 1) + counted(count, "superpixel"))
+            self._found, output, count = value
+            self.show_result(output, self._metadata)
+            self.finish("Up to " * (len(self._found) > 1) + counted(count, "superpixel"))
             self._show_extras()
 
         self.jobs.submit("run", work, done)
 
     def forget(self) -> None:
         super().forget()
-        self._labels = ()
+        self._found = ()
 
     @property
     def _metadata(self) -> dict[str, Any]:
-        labels = self._labels
+        labels = self._found
         return {"result": labels[0] if len(labels) == 1 else labels, "settings": self._settings}
 
     def _show_extras(self) -> None:
-        source, labels, no_data = self.source, self._labels, self._settings.get("no_data")
+        source, labels, no_data = self.source, self._found, self._settings.get("no_data")
         if source is None:
             return
         self.jobs.cancel("extras")
@@ -80,7 +80,7 @@ class SuperpixelsWidget(ImagePanel):
             discard(self.viewer, source, role)
 
         def done(outputs: list[Output]) -> None:
-            if labels is self._labels:
+            if labels is self._found:
                 self.show_outputs(outputs, self._metadata)
 
         if wanted:

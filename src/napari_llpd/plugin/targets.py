@@ -19,8 +19,8 @@ from .panel import ImagePanel, call, counted
 from .source import Source
 
 _STEPS = 200
-# The threshold starts where this share of the image passes it.
-_FIRST_SHARE = 0.005
+# Most scores are near 0, and the image should show through them.
+_SCORE_STYLE: dict[str, Any] = {"gamma": 0.5, "opacity": 0.7}
 
 
 class TargetsWidget(ImagePanel):
@@ -51,7 +51,7 @@ class TargetsWidget(ImagePanel):
         self.head.add(self.example, self.spectrum, new)
         self.threshold = Dial("Threshold", "Pixels with at least this score are targets.")
         self._after_run = Rows(self.threshold)
-        self.body.add(self._after_run)
+        self.body.insert(0, self._after_run)
         self.example.changed.connect(self._example_changed)
         self.threshold.slider.changed.connect(self._show_targets)
         self.complete()
@@ -59,6 +59,7 @@ class TargetsWidget(ImagePanel):
     def start(self) -> None:
         source, given, keywords = self.begin()
         layer = self.example.value
+        example: dict[str, Any]
         if layer is None:
             example = {"spectrum": self._typed_spectrum()}
         else:
@@ -66,9 +67,13 @@ class TargetsWidget(ImagePanel):
             example = {"example": _pixels_of(layer, source)} if isinstance(layer, Points) else {}
             given |= {} if example else {"example": layer}
 
+        was_active = self.viewer.layers.selection.active == layer
+
         def work() -> tuple[Any, ...]:
             (scores,) = call(detect_target, source, given, keywords | example)
-            output = image_output(source, "target score", [scores], colormap="magma")
+            output = image_output(
+                source, "target score", [scores], colormap="magma", **_SCORE_STYLE
+            )
             thresholds, first = _thresholds(scores)
             return scores, output, thresholds, first, _targets(source, scores, thresholds[first])
 
@@ -79,6 +84,8 @@ class TargetsWidget(ImagePanel):
             self.threshold.preset(first, _STEPS)
             self._after_run.visible = True
             self.finish(self._place_targets(targets))
+            if layer is not None and was_active:
+                self.viewer.layers.selection.active = layer
 
         self.jobs.submit("run", work, done)
 
@@ -127,13 +134,16 @@ def _pixels_of(points: Points, source: Source) -> NDArray[np.intp]:
 
 
 def _thresholds(scores: NDArray[np.float32]) -> tuple[NDArray[np.float32], int]:
-    """A threshold for each step of the slider, and the step to start at.
+    """A threshold for each step of the slider, and the step at Otsu's threshold.
 
     Each step passes a fixed share fewer pixels, so small targets get as much slider as large ones.
     """
+    from skimage.filters import threshold_otsu
+
     ranked = np.sort(scores[scores > 0])
     counts = np.geomspace(len(ranked), 1, _STEPS + 1).round().astype(int)
-    return ranked[-counts], int(np.abs(counts - _FIRST_SHARE * len(ranked)).argmin())
+    thresholds = ranked[-counts]
+    return thresholds, min(int(np.searchsorted(thresholds, threshold_otsu(ranked))), _STEPS)
 
 
 def _targets(source: Source, scores: Any, threshold: np.float32) -> tuple[Output, float, int]:

@@ -1,0 +1,187 @@
+"""Time the widgets in a real viewer: `python -m tests.benchmarks.widgets [WORD ...]`.
+
+Only the rows whose name holds one of the words are run. Times are in milliseconds, and are medians
+of warm runs. "API" is the plain call; "shown" is from the click until the result is drawn; "stall"
+is the longest that the event loop was kept waiting on a rerun; "first" is the same when the layer
+is new, and "napari" when napari alone adds a copy of that layer; "cancel" is from the click until
+the worker has stopped, the worst of three moments.
+"""
+
+import argparse
+import time
+from collections.abc import Callable
+from functools import partial
+from statistics import median
+from typing import NamedTuple
+
+import napari
+import numpy as np
+from qtpy.QtCore import Qt, QTimer
+from skimage import data
+
+import napari_llpd as nl
+from napari_llpd.samples import hyperspectral_scene
+from tests.plugin.driving import (
+    close,
+    dock,
+    pause,
+    quadrants,
+    remove_layers,
+    run,
+    settle,
+    wait_until,
+)
+
+
+class Case(NamedTuple):
+    """`prepare(viewer)` adds the inputs and returns the call that does the widget's work."""
+
+    widget: str
+    prepare: Callable
+    set_up: Callable = lambda widget: None
+
+
+def photograph(function, repeats, viewer):
+    image = np.tile(data.coffee(), (repeats, repeats, 1))
+    viewer.add_image(image)
+    return partial(function, image)
+
+
+def cube(function, shape, viewer):
+    scene, classes = hyperspectral_scene(shape=shape)
+    viewer.add_image(scene.data, axis_labels=("band", "y", "x"))
+    if function is nl.detect_target:
+        function = partial(function, example=viewer.add_labels(np.uint8(classes == 8)).data)
+    return partial(function, scene.data, channel_axis=0)
+
+
+def volume(viewer):
+    image = np.stack([quadrants((256, 256), seed)[0] for seed in range(64)])
+    viewer.add_image(image)
+    return partial(nl.segment, image, channel_axis=None)
+
+
+def points(count, viewer):
+    rng = np.random.default_rng(0)
+    cloud = rng.normal(size=(count, 2)) + 12 * rng.integers(3, size=(count, 2))
+    viewer.add_points(cloud, size=0.2)
+    return partial(nl.LLPDClustering().fit, cloud)
+
+
+def labels(shape, viewer):
+    truth = quadrants(shape)[1].astype(np.uint8)
+    found = np.roll(truth, 3, axis=0)
+    viewer.add_labels(truth)
+    viewer.add_labels(found)
+    return lambda: (nl.metrics.region_scores(found, [truth]), nl.metrics.boundary_f(found, [truth]))
+
+
+def with_example(widget):
+    widget.example.value = widget.example.choices[1]
+
+
+CASES = {
+    "Segment, 0.24 MP": Case("Segment", partial(photograph, nl.segment, 1)),
+    "Segment, 6 MP": Case("Segment", partial(photograph, nl.segment, 5)),
+    "Segment, 24 MP": Case("Segment", partial(photograph, nl.segment, 10)),
+    "Segment, 100×400×400 cube": Case("Segment", partial(cube, nl.segment, (400, 400))),
+    "Segment, 64×256×256 volume": Case("Segment", volume),
+    "Superpixels, 0.24 MP": Case("Superpixels", partial(photograph, nl.slic, 1)),
+    "Superpixels, 6 MP": Case("Superpixels", partial(photograph, nl.slic, 5)),
+    "Hierarchy, 0.24 MP": Case("Hierarchy", partial(photograph, nl.segment_hierarchy, 1)),
+    "Hierarchy, 6 MP": Case("Hierarchy", partial(photograph, nl.segment_hierarchy, 5)),
+    **{
+        f"Find targets, 100×{side}×{side}": Case(
+            "Find targets", partial(cube, nl.detect_target, (side, side)), with_example
+        )
+        for side in (128, 400)
+    },
+    "Cluster points, 1,000": Case("Cluster points", partial(points, 1000)),
+    "Cluster points, 50,000": Case("Cluster points", partial(points, 50_000)),
+    "Compare, 0.24 MP": Case("Compare", partial(labels, (400, 600))),
+    "Compare, 6 MP": Case("Compare", partial(labels, (2000, 3000))),
+}
+
+
+def seconds(function):
+    start = time.perf_counter()
+    function()
+    return time.perf_counter() - start
+
+
+def longest_stall(action):
+    """The longest gap between the ticks of a 1 ms timer, until the action's effects are drawn."""
+    ticks, timer = [time.perf_counter()], QTimer()
+    timer.setTimerType(Qt.TimerType.PreciseTimer)
+    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
+    timer.start(1)
+    action()
+    pause(0.05)
+    timer.stop()
+    return np.diff(ticks).max()
+
+
+def until_shown(widget):
+    widget.run_button.native.click()
+    wait_until(lambda: not widget.is_running)
+    pause(0)
+
+
+def cancel_latency(widget, delay):
+    widget.run_button.native.click()
+    pause(delay)
+    return seconds(lambda: (widget.cancel(), settle(widget)))
+
+
+def measure(viewer, case, repeats):
+    call = case.prepare(viewer)
+    widget, n_inputs = dock(viewer, case.widget), len(viewer.layers)
+    case.set_up(widget)
+    run(widget)
+    api = median(seconds(call) for _ in range(repeats))
+    copies = [layer.as_layer_data_tuple() for layer in viewer.layers[n_inputs:]]
+    contours = [getattr(layer, "contour", 0) for layer in viewer.layers[n_inputs:]]
+
+    def add_copies():
+        for (array, keywords, kind), contour in zip(copies, contours, strict=True):
+            layer = napari.layers.Layer.create(array, keywords, kind)
+            if contour:
+                layer.contour = contour
+            viewer.add_layer(layer)
+
+    stalls = []
+    for action in (add_copies, partial(run, widget)):
+        remove_layers(viewer, n_inputs)
+        stalls.append(longest_stall(action))
+    shown, again = [], []
+    for _ in range(repeats):
+        again.append(
+            longest_stall(
+                lambda: (shown.append(seconds(lambda: until_shown(widget))), settle(widget))
+            )
+        )
+    cancel = max(cancel_latency(widget, share * api) for share in (0.1, 0.4, 0.7))
+    viewer.window.remove_dock_widget(widget.native)
+    close(widget)
+    remove_layers(viewer)
+    return api, median(shown), median(again), stalls[1], stalls[0], cancel
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*")
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    viewer = napari.Viewer()
+    viewer.window.resize(1366, 768)
+    print("| Widget, input | API | Shown | Stall | First | napari | Cancel |")
+    print("|---|" + "--:|" * 6)
+    for name, case in CASES.items():
+        if not options.words or any(word in name for word in options.words):
+            figures = measure(viewer, case, options.repeats)
+            print(f"| {name} |", " | ".join(f"{1000 * s:.0f}" for s in figures), "|", flush=True)
+    viewer.close()
+
+
+if __name__ == "__main__":
+    main()
