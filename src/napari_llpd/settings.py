@@ -104,6 +104,11 @@ class Settings(Mapping[str, Any]):
         return {item.name: item.metadata["declaration"] for item in fields(cls) if item.metadata}
 
     @classmethod
+    def with_default(cls, name: str, default: Any) -> Any:
+        """One of these settings as a field for a subclass, with another default."""
+        return field(default=default, metadata=cls.__dataclass_fields__[name].metadata)
+
+    @classmethod
     def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
         """Build from a caller's keywords, naming any that is misspelt."""
         names = cls.__dataclass_fields__

@@ -41,6 +41,8 @@ SCORE_SCALE = 5
 class DetectionSettings(SuperpixelSettings):
     """Every value that decides a detection."""
 
+    n_components: int = SuperpixelSettings.with_default("n_components", 20)
+    compactness: float = SuperpixelSettings.with_default("compactness", 6.0)
     graph_weight: float = setting(
         1.0,
         float,
@@ -70,7 +72,7 @@ class TargetDetector:
     def __init__(
         self, image: ArrayLike | Cube, *, mask: ArrayLike | None = None, **settings: Any
     ) -> None:
-        given = DetectionSettings.from_keywords({"n_components": 20, "compactness": 6, **settings})
+        given = DetectionSettings.from_keywords(settings)
         shared = {item.name: given[item.name] for item in fields(SuperpixelSettings)}
         raster, resolved = resolve(image, mask, {**shared, "preset": "materials"})
         self.settings = replace(given, region_size=resolved.region_size, **raster.keywords)

@@ -12,7 +12,8 @@ from ..dominant_sets.recursion import Options, Split, divide
 from ..execution import checkpoint
 from ..images.cube import Cube
 from ..images.raster import ChannelAxis, Raster
-from ..superpixels.slic import cell_shape, region_size_for
+from ..images.windows import cell_shape
+from ..superpixels.slic import region_size_for
 from .hierarchy_lattice import build_lattice
 from .hierarchy_result import EntropyCurve, Hierarchy, Levels
 from .hierarchy_settings import HierarchySettings

@@ -1,6 +1,6 @@
 """The settings of `segment_hierarchy`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ..settings import setting
 from ..superpixels.settings import SuperpixelSettings
@@ -10,9 +10,7 @@ from ..superpixels.settings import SuperpixelSettings
 class HierarchySettings(SuperpixelSettings):
     """How dominant sets divide an image."""
 
-    colour_space: str = field(
-        default="luv", metadata={"declaration": SuperpixelSettings.declarations()["colour_space"]}
-    )
+    colour_space: str = SuperpixelSettings.with_default("colour_space", "luv")
     regulariser: str = setting(
         "diffusion",
         str,

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from ..execution import checkpoint, fast_kernel, kernel, spread
 from ..images.features import FeatureMap, Features
 from ..images.planes import CHUNK_PIXELS, binned, blur, padded_into_gaps
+from ..images.windows import cell_shape
 from .graph import SuperpixelGraph
 from .pairs import sum_pairs
-from .slic import cell_shape
 
 # Larger superpixels are measured on a binned image, in which they are about this many pixels wide.
 MEASURED_SIZE = 11
