@@ -9,7 +9,7 @@ from skimage import data, measure
 
 import napari_llpd as nl
 from napari_llpd.images.raster import as_raster
-from napari_llpd.images.windows import delayed_window
+from napari_llpd.images.windows import delayed_window, tile_grid
 from napari_llpd.superpixels.graph import describe
 from tests.references import accuracy, disc
 
@@ -32,9 +32,20 @@ def test_labels_agree_across_tiles(preset):
     assert accuracy(result.labels.compute(), inside) > 0.98
 
 
-def test_one_tile_gives_the_whole_result():
-    lazy = nl.segment(da.from_array(PHOTO, 100), 6)
-    np.testing.assert_array_equal(lazy.labels.compute(), nl.segment(PHOTO, 6).labels)
+@pytest.mark.parametrize("width", range(200, 210))
+def test_one_tile_gives_the_whole_result(width):
+    photo = PHOTO[:, :width]
+    lazy = nl.segment(da.from_array(photo, 100), 6)
+    np.testing.assert_array_equal(lazy.labels.compute(), nl.segment(photo, 6).labels)
+
+
+@pytest.mark.parametrize("region_size", [1, 2, 3, 7, 10, 25])
+def test_tiles_of_any_length_are_padded_towards_their_neighbours_only(region_size):
+    for length in range(1, 120):
+        tiles = tile_grid(as_raster(np.zeros((1, length))), 32, region_size).ravel()
+        assert sum(tile.shape[1] for tile in tiles) == length
+        signs = np.sign([tile.margins[1] for tile in tiles]).ravel().tolist()
+        assert signs == [0, *[1] * (2 * len(tiles) - 2), 0]
 
 
 @pytest.mark.parametrize("shape", [(70, 90), (20, 40, 35)])

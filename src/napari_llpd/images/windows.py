@@ -105,7 +105,8 @@ def _divide_axis(length: int, most: int, step: int) -> list[tuple[slice, slice]]
     for first, last in itertools.pairwise(cuts.tolist()):
         start, stop = edges[max(first - 1, 0)], edges[min(last + 1, n_cells)]
         # SLIC centres its grid, so a margin at one end of the window needs its twin at the other.
-        start, stop = start - margin * (stop == length), stop + margin * (start == 0)
+        if (start == 0) != (stop == length):
+            start, stop = start - margin * (stop == length), stop + margin * (start == 0)
         windows.append((slice(edges[first], edges[last]), slice(max(start, 0), min(stop, length))))
     return windows
 
@@ -137,7 +138,7 @@ def sample_patches(
     budget = share * min(SAMPLE_PIXELS, SAMPLE_VALUES // raster.n_channels)
     count = math.ceil(budget / math.prod(side))
     random = np.random.default_rng(seed)
-    inside = np.flatnonzero(raster.mask) if raster.mask is not None else []
+    inside: Any = np.flatnonzero(raster.mask) if raster.mask is not None else []
     flat = random.choice(inside if len(inside) else raster.n_pixels, count)
     *leading, rows, columns = (at[:, None, None] for at in np.unravel_index(flat, raster.shape))
     rows = np.clip(rows - side[0] // 2, 0, raster.shape[-2] - side[0]) + np.arange(side[0])[:, None]
