@@ -34,9 +34,8 @@ def fast_kernel(function: Callable[P, T]) -> Callable[P, T]:
 
 
 def _compile(function: Any, **options: Any) -> Any:
-    return numba.njit(
-        nogil=True, cache=True, error_model="numpy", no_cfunc_wrapper=True, **options
-    )(function)
+    options |= {"nogil": True, "cache": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return numba.njit(**options)(function)
 
 
 @contextmanager

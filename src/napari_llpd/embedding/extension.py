@@ -4,7 +4,7 @@ With `values` the eigenvectors divided by μ = 1 − λ, this extends the embedd
 relative to the nearest point's, so an outlier never underflows.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -175,7 +175,7 @@ def _fill_tables(
 
 @kernel
 def _common_ancestor(
-    first: int, second: int, places: NDArray[np.int32], ancestors: NDArray[np.int32]
+    first: Any, second: Any, places: NDArray[np.int32], ancestors: NDArray[np.int32]
 ) -> int:
     if first == second:
         return first
@@ -186,7 +186,7 @@ def _common_ancestor(
 
 @kernel
 def _rank_candidates(
-    anchor: int,
+    anchor: Any,
     reach: float,
     squares: NDArray[np.float64],
     places: NDArray[np.int32],
@@ -208,9 +208,9 @@ def _rank_candidates(
     for ring in range(N_RINGS + 2):
         ring_ends[ring] = 0
     for item in range(count):
-        point = np.intp(scratch[0, item])
-        distance = np.sqrt(squares[point])
-        llpd = heights[_common_ancestor(anchor, point, places, ancestors)]
+        other = np.intp(scratch[0, item])
+        distance = np.sqrt(squares[other])
+        llpd = heights[_common_ancestor(anchor, other, places, ancestors)]
         scratch[1, item] = int(min(max(min(distance / 2, distance - llpd), 0) / reach, 1) * N_RINGS)
         ring_ends[scratch[1, item] + 1] += 1
     for ring in range(N_RINGS):

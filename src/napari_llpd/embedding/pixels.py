@@ -24,7 +24,7 @@ class Block(NamedTuple):
     def locate(self, positions: NDArray[np.intp]) -> tuple[NDArray[np.bool_], tuple[Any, ...]]:
         """Which rows of `positions` in the whole image lie in this block, and their index in it."""
         local = positions - self.origin
-        inside = ((local >= 0) & (local < self.superpixels.shape)).all(axis=1)
+        inside = np.asarray(((local >= 0) & (local < self.superpixels.shape)).all(axis=1))
         return inside, tuple(local[inside].T)
 
 

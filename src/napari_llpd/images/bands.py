@@ -115,7 +115,9 @@ def _sample_positions(raster: Raster, bands: NDArray[np.intp], seed: int) -> NDA
 
     def has_data(part: Raster) -> NDArray[np.bool_]:
         missing = read_values(part, bands, dtype=np.float64)[1]
-        return np.ones(part.n_pixels, bool) if missing is None else ~missing.all(axis=0)
+        return (
+            np.ones(part.n_pixels, bool) if missing is None else np.logical_not(missing.all(axis=0))
+        )
 
     positions = draw(raster.n_pixels)
     probe = has_data(_pixels_at(raster, positions[::16]))

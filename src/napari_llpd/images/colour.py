@@ -19,7 +19,7 @@ _XYZ_FROM_RGB = np.array(
     f32,
 )
 _WHITE_X, _WHITE_Z = f32(0.95047), f32(1.08883)
-_WHITE_U, _WHITE_V = f32([4 * _WHITE_X, 9]) / (_WHITE_X + 15 + 3 * _WHITE_Z)
+_WHITE_U, _WHITE_V = np.array([4 * _WHITE_X, 9], f32) / (_WHITE_X + 15 + 3 * _WHITE_Z)
 
 _FOURTH_ROOTS = np.linspace(0.54, 1, 32)
 _POWER_1_6 = np.polyfit(_FOURTH_ROOTS, _FOURTH_ROOTS**1.6, 3).astype(f32)

@@ -77,7 +77,7 @@ def fill_gaps(
     values: NDArray[Any], missing: NDArray[np.bool_], band_means: NDArray[np.float32]
 ) -> NDArray[np.bool_]:
     """Fill single missing values in place, and return the pixels that have any value."""
-    valid = ~missing.all(axis=0)
+    valid = np.logical_not(missing.all(axis=0))
     gapped = np.flatnonzero(valid & missing.any(axis=0))
     if len(gapped):
         spectra = np.ascontiguousarray(values[:, gapped].T - band_means, np.float32)

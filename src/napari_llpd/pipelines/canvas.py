@@ -28,7 +28,10 @@ class Canvas(Protocol):
     feature_map: FeatureMap
     graph: SuperpixelGraph
     measurements: Measurements
-    superpixels: Any
+
+    @property
+    def superpixels(self) -> Any:
+        """Labels from 1, which the pipeline goes on using."""
 
     def paint(
         self,

@@ -27,7 +27,7 @@ class Partition(NamedTuple):
 
     segments: NDArray[np.int32]
     painter: Painter
-    count: int
+    n_segments: int
 
 
 def n_possible(model: Model, wanted: int) -> int:
@@ -35,7 +35,7 @@ def n_possible(model: Model, wanted: int) -> int:
     graph = model.graph
     if model.settings.labelling == "cut" or model.settings.distance == "llpd":
         heights = model.tree.heights
-        wanted = min(wanted, 1 + np.count_nonzero(heights > SAME * model.tree.diameter))
+        wanted = min(wanted, 1 + int(np.count_nonzero(heights > SAME * model.tree.diameter)))
     first, second = graph.pairs.T
     alike = graph.pairs[np.abs(graph.means[first, 0] - graph.means[second, 0]) < SAME]
     alike = alike[np.abs(graph.means[alike[:, 0]] - graph.means[alike[:, 1]]).max(axis=1) < SAME]
@@ -156,7 +156,7 @@ def _nearest(values: NDArray[Any], centres: NDArray[np.float32], block: Block) -
 
 def without_empty(found: Partition, labels: NDArray[np.int32]) -> Partition:
     """Close the gaps left by labels that no pixel took, in `labels` too."""
-    taken = np.zeros(found.count + 1, bool)
+    taken = np.zeros(found.n_segments + 1, bool)
     flat = labels.ravel()
     # Most labels show in a sample, which spares a pass over all pixels.
     taken[flat[::61]] = True

@@ -199,17 +199,17 @@ def cut(model: Model, settings: SegmentSettings, previous: Segmentation | None) 
         found = without_empty(found, labels)
 
     notes = band_notes(model.canvas.feature_map)
-    if found.count < wanted and settings.n_segments is None:
+    if found.n_segments < wanted and settings.n_segments is None:
         wanted = possible
-    elif found.count < wanted:
+    elif found.n_segments < wanted:
         notes += (
-            f"{wanted} segments were asked for, but only {found.count} can be told apart in this "
-            f"image with these settings ({len(found.segments)} superpixels).",
+            f"{wanted} segments were asked for, but only {found.n_segments} can be told apart in "
+            f"this image with these settings ({len(found.segments)} superpixels).",
         )
     history = previous._counts if previous and settings.labelling == "kmeans" else ()
     return Segmentation(
         labels=labels,
-        label_values=np.arange(1, found.count + 1, dtype=np.int32),
+        label_values=np.arange(1, found.n_segments + 1, dtype=np.int32),
         settings=replace(settings, n_segments=wanted),
         notes=notes,
         model=model,

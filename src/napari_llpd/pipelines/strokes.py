@@ -53,8 +53,8 @@ def follow_strokes(model: Model, strokes: Any) -> tuple[Partition, NDArray[np.in
         legs[leg, end] = count + rivals[np.square(gaps).sum(axis=1).argmin()]
     segments = spread_seeds(legs, seeds)[:count]
 
-    taken, numbered = np.unique(segments, return_inverse=True)
-    numbered = numbered.astype(np.int32) + 1
+    taken, ranks = np.unique(segments, return_inverse=True)
+    numbered = ranks.astype(np.int32) + 1
     is_slow = model.settings.to_pixels == "extension"
     painter = SuperpixelPainter(numbered) if is_slow else painter_for(model, numbered)
     assert model.settings.region_size is not None
@@ -110,9 +110,9 @@ class _Honouring:
             # The last coordinate keeps each pixel to the marks in its own superpixel.
             return np.column_stack([positions * self.position_weights, features, 1e4 * owners])
 
-        marks = _Marks(*(part[self.is_contested[self.marks.owners]] for part in self.marks))
+        marks = _Marks._make(part[self.is_contested[self.marks.owners]] for part in self.marks)
         flat = np.flatnonzero(look_up(self.is_contested, block.superpixels))
-        index = np.unravel_index(flat, labels.shape)
+        index: Any = np.unravel_index(flat, labels.shape)
         pixels = placed(
             np.transpose(index) + block.origin,
             block.features.values[:, *index].T,

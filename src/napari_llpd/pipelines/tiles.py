@@ -109,7 +109,7 @@ class Tiles:
         steps = _Steps(settings, self.feature_map, None, None)
         if recipe is not None:
             assert isinstance(settings, SegmentSettings)
-            measure = partial(recipe.measure, settings=settings)
+            measure = partial(recipe.measure, settings=settings)  # type: ignore[call-arg]
             steps = replace(steps, clean=recipe.cleaner(sample, settings), measure=measure)
         self._steps = constant(steps)
 

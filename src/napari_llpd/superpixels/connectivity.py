@@ -1,5 +1,7 @@
 """Making superpixels connected, without specks."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,7 +22,7 @@ def connect(
     pieces = np.arange(len(runs.labels), dtype=np.int32)
     checkpoint()
     n_pieces, n_pairs = _number_pieces(runs.labels, touching, pieces)
-    sizes = np.bincount(pieces, np.diff(runs.bounds), n_pieces)
+    sizes: NDArray[Any] = np.bincount(pieces, np.diff(runs.bounds), n_pieces)
     sums = sum_runs(values, runs, pieces, n_pieces)
     parents = np.arange(n_pieces, dtype=np.int32)
     while n_pairs:

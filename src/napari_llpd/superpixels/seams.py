@@ -106,4 +106,6 @@ def _seam(
         + np.array([offsets[place], offsets[beyond]])
     )
     votes = np.bincount(which, first.goes_on[both].astype(float) + second.goes_on[both])
-    return Seam(place, beyond, axis, pairs.astype(np.int32), counts.astype(float), votes)
+    return Seam(
+        place, beyond, axis, pairs.astype(np.int32), counts.astype(float), votes.astype(float)
+    )
