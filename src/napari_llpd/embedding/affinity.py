@@ -1,6 +1,7 @@
 """Gaussian affinities W = exp(−d²/σ²) with a unit diagonal, as products with a vector."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,8 +25,18 @@ class Affinity(NamedTuple):
 def llpd_affinity(tree: Dendrogram, bandwidth: float) -> Affinity:
     """Affinity by LLPD, with σ = `bandwidth` × the largest distance. Each product is O(n)."""
     sigma = bandwidth * tree.diameter or 1.0
-    weights = np.exp(-np.square(tree.heights / sigma))
-    return Affinity(lambda v: v + tree.sum_over_others(weights, v), tree.n_points, sigma)
+    return tree_affinity(tree, np.exp(-np.square(tree.heights / sigma)), sigma)
+
+
+def tree_affinity(tree: Dendrogram, weights: NDArray[np.float64], sigma: float) -> Affinity:
+    """The affinity in which two points have the weight of the merge that joins them."""
+    return Affinity(partial(_tree_product, tree, weights), tree.n_points, sigma)
+
+
+def _tree_product(
+    tree: Dendrogram, weights: NDArray[np.float64], vector: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    return vector + tree.sum_over_others(weights, vector)
 
 
 def euclidean_affinity(points: NDArray[np.float64], bandwidth: float) -> Affinity:

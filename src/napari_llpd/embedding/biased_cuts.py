@@ -6,15 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..paths.dendrogram import Dendrogram
-from .affinity import Affinity
+from .affinity import Affinity, tree_affinity
 
 TOLERANCE = 1e-6
 
 
 def heavy_tailed_affinity(tree: Dendrogram, sigma: float) -> Affinity:
     """W = 1 / (1 + d²/σ²) by LLPD. Unlike a Gaussian, it still ranks points far beyond σ."""
-    weights = 1 / (1 + np.square(tree.heights / sigma))
-    return Affinity(lambda v: v + tree.sum_over_others(weights, v), tree.n_points, sigma)
+    return tree_affinity(tree, 1 / (1 + np.square(tree.heights / sigma)), sigma)
 
 
 def biased_cut(affinity: Affinity, seeds: NDArray[np.float64], gamma: float) -> NDArray[np.float64]:
