@@ -1,8 +1,11 @@
 """Inputs that break comparable tools, with the right result for each."""
 
+import warnings
+
 import numba
 import numpy as np
 import pytest
+from skimage import data
 
 import napari_llpd as nl
 from tests.references import accuracy, disc
@@ -206,6 +209,7 @@ def test_own_superpixels_are_used_as_they_are():
         (np.zeros(9), {}, r"image.*two axes.*\(9,\)"),
         (DISC * 1j, {}, "image.*real numbers.*complex"),
         (np.full((4, 4), "a"), {}, "image.*real numbers"),
+        ("photo.png", {}, "path 'photo.png'.*read_cube"),
         (None, {}, "image.*NoneType"),
         (DISC * np.nan, {}, "image has no valid pixel"),
         (DISC, {"mask": ~EVERYWHERE}, "no valid pixel.*mask"),
@@ -226,3 +230,43 @@ def test_own_superpixels_are_used_as_they_are():
 def test_bad_input_is_named(job, image, keywords, message):
     with pytest.raises((ValueError, TypeError), match=message):
         job(image, **keywords)
+
+
+@pytest.mark.parametrize("job", [nl.segment, nl.segment_hierarchy])
+@pytest.mark.parametrize("how", ["mask", "no_data"])
+def test_a_small_picture_on_a_large_empty_ground_keeps_its_detail(job, how):
+    picture = np.maximum(data.chelsea()[::2, ::2], 1)
+    image = np.pad(picture, ((600, 500), (300, 900), (0, 0)))
+    result = job(image, **{how: image.any(axis=-1) if how == "mask" else 0})
+    assert result.superpixels.max() > job(picture).superpixels.max() / 3
+
+
+@every_job
+def test_infrared_is_not_taken_for_alpha_in_silence(job):
+    image = np.dstack([FORMS["colour"], DISC + 1])
+    with pytest.warns(UserWarning, match="fourth channel.*rgb=False"):
+        job(image)
+    with warnings.catch_warnings(action="error"):
+        job(image, rgb=True)
+        job(np.dstack([FORMS["colour"], ~BORDER]))
+
+
+@pytest.mark.parametrize(
+    ("description", "message"),
+    [
+        ({"wavelengths": np.ones(2)}, "wavelengths must have 3 .*got 2"),
+        ({"band_names": tuple("abcd")}, "band_names must have 3 .*got 4"),
+        ({"bad_bands": (3,)}, "bad_bands.*0 to 2"),
+        ({"bad_bands": (True, False, True)}, "bad_bands must be indices"),
+    ],
+)
+def test_a_wrong_description_of_bands_is_named(description, message):
+    with pytest.raises(ValueError, match=message):
+        nl.segment(nl.Cube(FORMS["colour"], -1, **description))
+
+
+def test_a_description_of_bands_holds_only_for_their_axis():
+    cube = nl.Cube(FORMS["colour"], -1, band_names=np.array(list("abc")), bad_bands=np.arange(2))
+    result = nl.segment(cube, 2)
+    assert (result.left_out_bands, result.table().columns[-1]) == ((0, 1), "mean c")
+    assert nl.segment(cube, 2, channel_axis=None).table().columns[-1] == "mean 0"

@@ -128,7 +128,7 @@ def test_on_a_flat_image_the_walkers_variance_is_twice_the_time(spacing):
         ((0, 0), 1, "left out"),
         ((128, 5), 1, "pixel must"),
         ((5,), 1, "pixel must"),
-        ((5.5, 5), 1, "pixel must"),
+        ((np.nan, 5), 1, "pixel must"),
         ((5, 5), -1, "time must"),
         ((5, 5), np.nan, "time must"),
     ],

@@ -1,6 +1,7 @@
 import pickle
 
 import dask.array as da
+import h5py
 import numpy as np
 import pytest
 import zarr
@@ -154,3 +155,21 @@ def test_a_huge_lazy_image_is_refused_before_loading(job, way_out):
     huge = da.zeros((60_000, 60_000, 3), chunks=6000).map_blocks(unreadable, meta=np.empty(0))
     with pytest.raises(ValueError, match=way_out):
         job(huge)
+
+
+@pytest.mark.parametrize("gap", [np.nan, -9999])
+def test_a_small_patch_of_data_in_a_lazy_image_is_found(gap, monkeypatch):
+    monkeypatch.setattr("napari_llpd.images.windows.SAMPLE_PIXELS", 2**12)
+    patch, inside = (part[::4, ::4] for part in disc())
+    image = np.full((1000, 1000), gap, np.float32)
+    image[700:732, 100:132] = patch
+    labels = nl.segment(da.from_array(image), 2, no_data=-9999, tile_size=500).labels.compute()
+    assert np.count_nonzero(labels) == patch.size
+    assert accuracy(labels[700:732, 100:132], inside) > 0.98
+
+
+def test_a_huge_unchunked_dataset_is_not_loaded(tmp_path):
+    with h5py.File(tmp_path / "huge.h5", "w") as file:
+        image = file.create_dataset("image", (200_000, 200_000), "f4")
+        with pytest.raises(ValueError, match="GiB"):
+            nl.segment_hierarchy(image)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .raster import Raster
 from .settings import FeatureSettings
-from .values import fill_gaps, over_slabs, read_values
+from .values import fill_gaps, has_data, over_slabs, pixels_with_data, read_values
 
 SAMPLE_SIZE = 4096
 
@@ -62,7 +62,7 @@ def fit_bands(raster: Raster, settings: FeatureSettings) -> BandMap:
         return BandMap(bands, np.zeros(len(bands), np.float32))
 
     positions = _sample_positions(raster, bands, settings.seed)
-    sample = _pixels_at(raster, positions)
+    sample = raster.pixels_at(positions)
     values, missing = read_values(sample, bands, dtype=np.float64)
     present = np.ones(values.shape, bool) if missing is None else ~missing
     if not is_plain:
@@ -113,24 +113,12 @@ def _sample_positions(raster: Raster, bands: NDArray[np.intp], seed: int) -> NDA
             return np.arange(count)
         return np.sort(random.integers(count, size=SAMPLE_SIZE))
 
-    def has_data(part: Raster) -> NDArray[np.bool_]:
-        missing = read_values(part, bands, dtype=np.float64)[1]
-        return (
-            np.ones(part.n_pixels, bool) if missing is None else np.logical_not(missing.all(axis=0))
-        )
-
     positions = draw(raster.n_pixels)
-    probe = has_data(_pixels_at(raster, positions[::16]))
+    probe = has_data(raster.pixels_at(positions[::16]), bands)
     if probe.mean() > 0.25:
         return positions
-    valid = np.flatnonzero(np.concatenate(over_slabs(raster, lambda _, slab: has_data(slab))))
+    valid = pixels_with_data(raster, bands)
     return valid[draw(len(valid))] if len(valid) else positions
-
-
-def _pixels_at(raster: Raster, positions: NDArray[np.intp]) -> Raster:
-    index = np.unravel_index(positions, raster.shape)
-    mask = None if raster.mask is None else raster.mask[index]
-    return replace(raster, data=raster.data[:, *index], mask=mask)
 
 
 def _extremes(values: NDArray[Any], present: Any) -> NDArray[np.float64]:
@@ -175,7 +163,7 @@ def _projection(
         return None
 
     def spectra_at(where: NDArray[np.intp]) -> NDArray[np.float32]:
-        values, valid = band_map(_pixels_at(raster, where))
+        values, valid = band_map(raster.pixels_at(where))
         return values if valid is None else np.where(valid, values, np.nan)
 
     spectra = spectra_at(positions)

@@ -4,6 +4,7 @@ import itertools
 import math
 from dataclasses import dataclass, replace
 from numbers import Integral
+from os import PathLike
 from typing import Any, Literal
 
 import numpy as np
@@ -71,12 +72,18 @@ class Raster:
         mask = None if self.mask is None else self.mask[window]
         return replace(self, data=self.data[:, *window], mask=mask)
 
+    def pixels_at(self, positions: NDArray[np.intp]) -> "Raster":
+        """The pixels at some flat positions, along one spatial axis."""
+        index = np.unravel_index(positions, self.shape)
+        mask = None if self.mask is None else self.mask[index]
+        return replace(self, data=self.data[:, *index], mask=mask)
+
     def loaded(self) -> "Raster":
-        """This image as NumPy arrays. One that is too large is refused before any loading."""
+        """This image in memory, with its own mask. One that is too large is refused unread."""
         if self.is_lazy:
             check_loadable(self.data.size, "image")
         data = self.data.compute() if self.is_lazy else self.data
-        return replace(self, data=data, mask=None if self.mask is None else np.asarray(self.mask))
+        return replace(self, data=data, mask=None if self.mask is None else np.array(self.mask))
 
     def like_input(self, channels: Any) -> Any:
         """Give a (channels, *spatial) array the input's order of axes."""
@@ -110,10 +117,8 @@ def as_raster(
     """Check an image and the keywords that say how to read it. Nothing is loaded or copied."""
     if rgb is not None and not isinstance(rgb, bool | np.bool_):
         raise TypeError(f"rgb must be True, False or None; got {rgb!r}")
-    described: dict[str, Any] = {}
+    cube = image if isinstance(image, Cube) else None
     if isinstance(image, Cube):
-        names = ("bad_bands", "wavelengths", "wavelength_units", "band_names")
-        described = {name: getattr(image, name) for name in names}
         channel_axis = image.channel_axis if channel_axis == "auto" else channel_axis
         no_data = image.no_data if no_data is None else no_data
         image, rgb = image.data, bool(rgb)
@@ -137,15 +142,33 @@ def as_raster(
         spacing=_spacing_ratios(spacing, len(shape)),
         mask=None if mask is None else as_mask(mask, shape, "mask"),
         no_data=no_data,
-        **described,
+        **({} if cube is None else _band_description(cube, axis)),
     )
 
 
+def _band_description(cube: Cube, axis: int | None) -> dict[str, Any]:
+    """What a cube says of its bands, unless another axis is taken for the channels."""
+    shape = np.shape(cube.data)
+    if axis != _resolved_channel_axis(shape, cube.channel_axis, False):
+        return {}
+    n_bands = 1 if axis is None else shape[axis]
+    lists = {"wavelengths": cube.wavelengths, "band_names": cube.band_names}
+    for name, values in lists.items():
+        if values is not None and len(values) != n_bands:
+            raise ValueError(f"{name} must have {n_bands} entries, one a band; got {len(values)}")
+    bad_bands = np.asarray(cube.bad_bands)
+    if bad_bands.dtype == bool or not np.isin(bad_bands, np.arange(n_bands)).all():
+        raise ValueError(f"bad_bands must be indices from 0 to {n_bands - 1}; got {cube.bad_bands}")
+    return lists | {"bad_bands": tuple(bad_bands), "wavelength_units": cube.wavelength_units}
+
+
 def as_array(array: Any) -> Any:
-    """A NumPy array, or a Dask array for anything that is stored in chunks."""
+    """A NumPy array, or a Dask array for anything that is stored in chunks or is huge."""
     if isinstance(array, np.ma.MaskedArray):
         return array
-    if getattr(array, "chunks", None) is None:
+    # HDF5 and netCDF variables need not be chunked, and may be far larger than memory.
+    is_huge = 4 * math.prod(getattr(array, "shape", ())) > MAX_LOADED_BYTES
+    if isinstance(array, np.ndarray) or (getattr(array, "chunks", None) is None and not is_huge):
         return np.asarray(array)
     import dask.array
 
@@ -192,6 +215,11 @@ def checked_pixel(pixel: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def _checked_array(image: Any) -> Any:
+    if isinstance(image, str | PathLike):
+        raise TypeError(
+            f"image must be an array or a Cube; got the path {image!r}. "
+            "Read it with read_cube, or a picture with skimage.io.imread"
+        )
     # napari's multiscale data is a sequence of levels that converts to its coarsest one.
     data = as_array(image[0] if hasattr(image, "shapes") else image)
     if data.dtype.kind not in "biuf":

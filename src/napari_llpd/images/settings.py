@@ -1,10 +1,12 @@
 """The settings that turn an image into features."""
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from ..settings import Settings, setting
 from .cube import Cube
+from .probes import alpha_looks_measured
 from .raster import ChannelAxis, Raster, as_raster
 
 
@@ -75,4 +77,10 @@ class FeatureSettings(Settings):
             spacing=self.spacing,
             no_data=self.no_data,
         )
+        if self.rgb is None and alpha_looks_measured(raster):
+            warnings.warn(
+                "image's fourth channel is taken as alpha and not used, but looks like a band. "
+                "Pass rgb=False to use it, or rgb=True if it is alpha",
+                stacklevel=2,
+            )
         return raster, replace(self, **raster.keywords)

@@ -73,6 +73,20 @@ def read_values(
     return values.reshape(len(bands), -1), missing.reshape(len(bands), -1)
 
 
+def has_data(raster: Raster, bands: NDArray[np.intp] | None = None) -> NDArray[np.bool_]:
+    """For each pixel, flat, whether any of `bands` has a value there. By default all count."""
+    bands = np.arange(raster.n_channels - raster.has_alpha) if bands is None else bands
+    missing = read_values(raster, bands, dtype=np.float64)[1]
+    if missing is None:
+        return np.ones(raster.n_pixels, bool)
+    return np.logical_not(missing.all(axis=0))
+
+
+def pixels_with_data(raster: Raster, bands: NDArray[np.intp] | None = None) -> NDArray[np.intp]:
+    """The flat positions at which `has_data` holds."""
+    return np.flatnonzero(np.concatenate(over_slabs(raster, lambda _, slab: has_data(slab, bands))))
+
+
 def fill_gaps(
     values: NDArray[Any], missing: NDArray[np.bool_], band_means: NDArray[np.float32]
 ) -> NDArray[np.bool_]:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .raster import Raster, Window
+from .values import pixels_with_data
 
 # A tile is at most this large, so that a task takes well under a second and little memory.
 TILE_PIXELS = 2**21
@@ -132,13 +133,17 @@ def constant(value: Any) -> Any:
 
 
 def sample_patches(
-    raster: Raster, share: float, seed: tuple[int, ...], side: tuple[int, int]
+    raster: Raster, share: float, seed: tuple[int, ...], side: tuple[int, int], search: bool
 ) -> Raster:
-    """Random patches from the last two axes, stacked into one tall, narrow image."""
+    """Random patches from the last two axes, stacked into one tall, narrow image.
+
+    They are centred inside the mask or, if asked to `search`, on pixels that have data.
+    """
     budget = share * min(SAMPLE_PIXELS, SAMPLE_VALUES // raster.n_channels)
     count = math.ceil(budget / math.prod(side))
     random = np.random.default_rng(seed)
     inside: Any = np.flatnonzero(raster.mask) if raster.mask is not None else []
+    inside = pixels_with_data(raster) if search else inside
     flat = random.choice(inside if len(inside) else raster.n_pixels, count)
     *leading, rows, columns = (at[:, None, None] for at in np.unravel_index(flat, raster.shape))
     rows = np.clip(rows - side[0] // 2, 0, raster.shape[-2] - side[0]) + np.arange(side[0])[:, None]

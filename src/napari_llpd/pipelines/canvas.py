@@ -83,18 +83,12 @@ class WholeCanvas:
 
     def smoothed(self, values: NDArray[np.float32]) -> NDArray[np.float32]:
         """(channels, *spatial) values smoothed as the settings say, within the image's edges."""
-        kind, sigmas, features = (
-            self._settings.smoothing_kind,
-            self._settings.sigmas,
-            self._features,
-        )
+        settings, features = self._settings, self._features
         guides = None if values is features.values else features.values
-        return smooth(values, features.valid, kind, sigmas, guides)
+        return smooth(values, features.valid, settings.smoothing_kind, settings.sigmas, guides)
 
-    def smoothed_channels(self) -> NDArray[np.float32] | None:
-        """The input's own channels smoothed as its features were, or None if they were not."""
-        if self._settings.smoothing != "before":
-            return None
+    def smoothed_channels(self) -> NDArray[np.float32]:
+        """The input's own channels, smoothed as its features are."""
         valid = self._features.valid
         channels, missing = read_values(self.raster, np.arange(self.raster.n_channels))
         if missing is not None:

@@ -11,9 +11,9 @@ from ..dominant_sets.levels import Nesting, nest, suggest_level
 from ..dominant_sets.recursion import Options, Split, divide
 from ..execution import checkpoint
 from ..images.cube import Cube
+from ..images.probes import occupied_share
 from ..images.raster import ChannelAxis, Raster
-from ..images.windows import cell_shape
-from ..superpixels.slic import region_size_for
+from ..superpixels.slic import count_cells, region_size_for
 from .hierarchy_lattice import build_lattice
 from .hierarchy_result import EntropyCurve, Hierarchy, Levels
 from .hierarchy_settings import HierarchySettings
@@ -91,7 +91,7 @@ def segment_hierarchy(
         times=nesting.times,
         suggested_level=len(nesting.times) - 1 if flat else suggest_level(nesting.labels, lattice),
         entropy_curves=_curves(division.splits, nesting, lattice.masses),
-        superpixels=prepared.labels,
+        _superpixels=prepared.labels,
         settings=chosen,
         image=raster,
         notes=prepared.notes + (() if division.splits else (unsplit,)),
@@ -124,20 +124,19 @@ def _prepare(
         return raster, settings, prepared
 
     loaded = raster.loaded()
-    n_inside = raster.n_pixels if loaded.mask is None else int(np.count_nonzero(loaded.mask)) or 1
+    if loaded.mask is None:
+        n_inside = math.ceil(raster.n_pixels * occupied_share(loaded))
+    else:
+        n_inside = int(np.count_nonzero(loaded.mask)) or 1
 
     def size_for(count: float) -> int:
-        return region_size_for(
-            raster.shape, raster.spacing, int(count * raster.n_pixels / n_inside)
-        )
+        return region_size_for(raster, int(count * raster.n_pixels / n_inside))
 
     if settings.region_size is None:
         count = np.clip(n_inside / PIXELS_PER_SUPERPIXEL, *USUAL_COUNTS)
         settings = replace(settings, region_size=size_for(count))
     elif settings.region_size < (least := size_for(MAX_SUPERPIXELS)):
-        count = n_inside // math.prod(
-            cell_shape(raster.shape, raster.spacing, settings.region_size)
-        )
+        count = int(count_cells(raster, settings.region_size) * n_inside / raster.n_pixels)
         raise ValueError(
             f"region_size={settings.region_size} gives about {count:,} superpixels, and a "
             f"hierarchy takes at most {MAX_SUPERPIXELS:,}. Use region_size={least} or more, "

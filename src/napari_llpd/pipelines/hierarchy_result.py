@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
+from functools import cached_property
+from numbers import Real
 from typing import NamedTuple, overload
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..dominant_sets.heat_kernel import walk
 from ..dominant_sets.lattice import Lattice
-from ..images.raster import Raster
+from ..images.raster import Raster, checked_pixel
 from .hierarchy_settings import HierarchySettings
 
 Labels = NDArray[np.int32]
@@ -74,7 +75,6 @@ class Hierarchy:
         The level whose boundaries best follow the image's edges.
     entropy_curves : tuple of EntropyCurve
         One for each split, by level and then largest first.
-    superpixels : int32 array
     settings : HierarchySettings
         Every value used, automatic ones filled in.
     image : Raster
@@ -87,11 +87,16 @@ class Hierarchy:
     times: NDArray[np.float64]
     suggested_level: int
     entropy_curves: tuple[EntropyCurve, ...]
-    superpixels: Labels
     settings: HierarchySettings
     image: Raster
     notes: tuple[str, ...]
+    _superpixels: Labels
     _lattice: Lattice
+
+    @cached_property
+    def superpixels(self) -> Labels:
+        """int32 labels from 1, of the image's spatial shape."""
+        return self._superpixels.copy()
 
     @property
     def labels(self) -> Labels:
@@ -108,25 +113,17 @@ class Hierarchy:
 
         It sums to 1, and is even within each superpixel.
         """
-        shape = self.superpixels.shape
-        if not (
-            np.shape(pixel) == (len(shape),)
-            and all(
-                isinstance(i, Integral) and 0 <= i < n for i, n in zip(pixel, shape, strict=True)
-            )
-        ):
-            raise ValueError(f"pixel must be whole-number indices within {shape}; got {pixel!r}")
         if not (isinstance(time, Real) and time >= 0):
             raise ValueError(f"time must be a number of at least 0; got {time!r}")
-        start = self.superpixels[tuple(pixel)]
+        start = self._superpixels[checked_pixel(pixel, self.image.shape)]
         if not start:
             raise ValueError(f"pixel {pixel!r} was left out; choose one whose label is not 0")
         density = walk(self._lattice, start - 1, time) / self._lattice.masses
-        return np.pad(density.astype(np.float32), (1, 0))[self.superpixels]
+        return np.pad(density.astype(np.float32), (1, 0))[self._superpixels]
 
     def __repr__(self) -> str:
         counts = self.n_segments
         return (
-            f"Hierarchy(shape={self.superpixels.shape}, {len(counts)} levels of {counts[0]} to "
+            f"Hierarchy(shape={self.image.shape}, {len(counts)} levels of {counts[0]} to "
             f"{counts[-1]} segments, suggested_level={self.suggested_level})"
         )

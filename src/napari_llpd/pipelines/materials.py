@@ -59,10 +59,10 @@ _spaces: "WeakKeyDictionary[Model, Space]" = WeakKeyDictionary()
 _linkings: "WeakKeyDictionary[Model, Linking]" = WeakKeyDictionary()
 
 
-def region_size(raster: Raster) -> int:
-    size_for = partial(region_size_for, raster.shape, raster.spacing)
-    size = min(max(size_for(N_SUPERPIXELS), SMALLEST_SIZE), LARGEST_SIZE)
-    return max(min(size, size_for(FEWEST_SUPERPIXELS)), size_for(MOST_SUPERPIXELS))
+def region_size(raster: Raster, share: float) -> int:
+    size_for = partial(region_size_for, raster)
+    size = min(max(size_for(N_SUPERPIXELS / share), SMALLEST_SIZE), LARGEST_SIZE)
+    return max(min(size, size_for(FEWEST_SUPERPIXELS / share)), size_for(MOST_SUPERPIXELS))
 
 
 def _cleaner(sample: Features, settings: SegmentSettings) -> Cleaner:

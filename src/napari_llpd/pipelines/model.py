@@ -1,5 +1,6 @@
 """Everything about a segmentation that does not depend on the number of segments."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -14,6 +15,7 @@ from ..embedding.interpolation import Interpolation
 from ..embedding.pixels import Block, Pixels, SuperpixelPainter, WayBack, values_at_pixels
 from ..embedding.spectrum import Spectrum, solve
 from ..execution import checkpoint
+from ..images.probes import fingerprint
 from ..images.raster import Raster, check_loadable
 from ..paths.dendrogram import Dendrogram
 from ..paths.spanning_tree import euclidean_legs
@@ -51,12 +53,27 @@ class Model:
     ) -> None:
         self.canvas, self.settings, self.recipe, self.given = canvas, settings, recipe, given
         self.graph, self.measurements = canvas.graph, canvas.measurements
+        self._fingerprint = fingerprint(canvas.raster)
         self._spectra: dict[int, Spectrum] = {}
         self._last_embedding: tuple[int, int, Any] = (0, 0, None)
 
     @property
     def raster(self) -> Raster:
         return self.canvas.raster
+
+    def check_image(self) -> None:
+        """Warn if the input, of which no copy is kept, is seen to have been overwritten."""
+        if fingerprint(self.raster) != self._fingerprint:
+            warnings.warn(
+                "image has changed since it was segmented, and its new values are used. "
+                "Segment a copy if the array is reused",
+                stacklevel=2,
+            )
+
+    @cached_property
+    def copied_superpixels(self) -> Any:
+        """For the caller, who may edit them."""
+        return self.canvas.superpixels.copy()
 
     @cached_property
     def placement(self) -> Placement:
@@ -87,12 +104,12 @@ class Model:
     def spectrum(self, count: int) -> Spectrum:
         """At least `count` eigenpairs, if there are so many superpixels."""
         count = self._batch(count)
-        if count not in self._spectra:
+        if (found := self._spectra.get(count)) is None:
             affinity = self.affinity
             checkpoint("Embedding")
-            self._spectra = dict(list(self._spectra.items())[-2:])
-            self._spectra[count] = solve(affinity, count, self.settings.seed)
-        return self._spectra[count]
+            found = solve(affinity, count, self.settings.seed)
+            self._spectra = dict([*list(self._spectra.items())[-2:], (count, found)])
+        return found
 
     def eigenvalues(self, n_segments: int) -> NDArray[np.float64]:
         """Enough eigenvalues to show the gap after `n_segments`."""
@@ -104,8 +121,10 @@ class Model:
         return self.spectrum(n_segments).coordinates(n_segments)
 
     def embedding(self, n_segments: int) -> Any:
-        """The pixels' embedding, as (coordinates, *spatial)."""
-        batch, (made_batch, made_count, _) = self._batch(n_segments), self._last_embedding
+        """The pixels' embedding, as (coordinates, *spatial). Re-cuts share an extension."""
+        # Read once: another thread's re-cut may replace it.
+        made_batch, made_count, embedding = self._last_embedding
+        batch = self._batch(n_segments)
         if batch != made_batch or n_segments > made_count:
             # Someone who re-cuts once will do so again.
             is_small = batch * self.raster.n_pixels <= SPARE_VALUES
@@ -115,8 +134,9 @@ class Model:
             values = self.extensible(count)
             checkpoint("Returning to pixels")
             embedding = self.canvas.paint(self.to_pixels(values), np.float32, values.shape[1])
-            self._last_embedding = (batch, count, embedding)
-        return self._last_embedding[2][: self.coordinates(n_segments).shape[1]]
+            if self.settings.to_pixels == "extension":
+                self._last_embedding = (batch, count, embedding)
+        return embedding[: self.coordinates(n_segments).shape[1]]
 
     def extensible(self, n_segments: int) -> NDArray[np.float64]:
         """The values that the way back turns into the embedding."""

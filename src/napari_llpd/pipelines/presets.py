@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from ..images.probes import occupied_share
 from ..images.raster import Raster
 from . import materials, regions, thesis
 from .recipe import Recipe
@@ -34,7 +35,8 @@ def resolve(image: Any, mask: Any, keywords: Mapping[str, Any]) -> tuple[Raster,
     preset = given.preset or default_preset(raster.rgb)
     from_preset = {name: value for name, value in PRESETS[preset].items() if name not in keywords}
     settings = replace(given, preset=preset, **from_preset)
-    region_size = settings.region_size or RECIPES[settings.legs].region_size(raster)
+    recipe = RECIPES[settings.legs]
+    region_size = settings.region_size or recipe.region_size(raster, occupied_share(raster))
     if settings.region_size is None and (tile_size := settings.tile_size_for(raster)):
         region_size = min(region_size, max(tile_size // CELLS_ACROSS_A_TILE, 4))
     sigma = settings.smoothing_sigma or min(region_size / 4, 100)

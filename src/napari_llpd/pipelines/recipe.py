@@ -38,6 +38,7 @@ def _no_cleaner(sample: Features, settings: SegmentSettings) -> None:
 class Recipe:
     """The steps in which kinds of legs differ, in the order in which they run.
 
+    `region_size` takes the image and its `occupied_share`.
     `cleaner` is fitted on the image, or on a stack of patches from its tiles. What it returns, and
     `measure`, see one tile at a time. `legs` and `count` see only the graph.
     Unless it `measures_sums`, a superpixel that spans tiles keeps its largest piece's row.
@@ -46,7 +47,7 @@ class Recipe:
     """
 
     settings: Mapping[str, Any]
-    region_size: Callable[[Raster], int]
+    region_size: Callable[[Raster, float], int]
     cleaner: Callable[[Features, SegmentSettings], Cleaner | None] = _no_cleaner
     measure: Callable[[Prepared, SegmentSettings], Measurements] = _no_measurements
     measures_sums: bool = True

@@ -22,7 +22,7 @@ from .segment_settings import SegmentSettings
 if TYPE_CHECKING:
     from .model import Model
 
-N_SUPERPIXELS, FEWEST_SUPERPIXELS = 1400, 200
+N_SUPERPIXELS, FEWEST_SUPERPIXELS, MOST_SUPERPIXELS = 1400, 200, 100_000
 # A smaller superpixel has too few pixels to show a texture.
 TEXTURE_SIZE = 9
 # Covering and PRI on BSDS500 train are both near their best at this height.
@@ -34,9 +34,9 @@ CLEAR_GAP, FAINTEST = 4, 0.03
 SMALLEST_MEAN_AREA = 100
 
 
-def region_size(raster: Raster) -> int:
-    size_for = partial(region_size_for, raster.shape, raster.spacing)
-    return max(size_for(N_SUPERPIXELS), min(TEXTURE_SIZE, size_for(FEWEST_SUPERPIXELS)))
+def region_size(raster: Raster, share: float) -> int:
+    size = min(TEXTURE_SIZE, region_size_for(raster, FEWEST_SUPERPIXELS / share))
+    return max(size, region_size_for(raster, min(N_SUPERPIXELS / share, MOST_SUPERPIXELS)))
 
 
 def _cleaner(sample: Features, settings: SegmentSettings) -> Cleaner:

@@ -1,6 +1,5 @@
 """The main job: an image becomes labels."""
 
-import math
 import warnings
 from dataclasses import replace
 from typing import Any
@@ -10,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..embedding.affinity import check_dense
 from ..images.cube import Cube
 from ..images.raster import MAX_LOADED_BYTES, ChannelAxis, Raster
-from ..images.windows import cell_shape
+from ..superpixels.slic import count_cells
 from .canvas import Canvas, WholeCanvas
 from .model import Model
 from .presets import PRESETS, RECIPES, resolve
@@ -108,8 +107,7 @@ def _tile_size(raster: Raster, settings: SegmentSettings, superpixels: Any) -> i
 
 def _check_limits(raster: Raster, settings: SegmentSettings) -> None:
     assert settings.region_size is not None
-    cell = cell_shape(raster.shape, raster.spacing, settings.region_size)
-    n_superpixels = raster.n_pixels // math.prod(cell)
+    n_superpixels = int(count_cells(raster, settings.region_size))
     if n_superpixels > MAX_SUPERPIXELS:
         raise ValueError(
             f"region_size={settings.region_size} would give about {n_superpixels} superpixels, "

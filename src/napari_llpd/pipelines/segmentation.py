@@ -29,13 +29,15 @@ if TYPE_CHECKING:
 class Segmentation:
     """Labels for an image, and everything that led to them.
 
-    Arrays are NumPy arrays, or Dask arrays if the image was segmented in tiles. All but `labels`
-    and `superpixels` are made when first read. Pixels that were left out are 0 in each.
+    Arrays are NumPy arrays, or Dask arrays if the image was segmented in tiles. Pixels that were
+    left out are 0 in each, and editing one changes no other. All but `labels` are made when first
+    read. No copy of the image is kept, so read `table()`, `mean_image` and `smoothed_image` before
+    you overwrite it.
 
     Attributes
     ----------
     labels : int32 array
-        Of the image's spatial shape, from 1. Editing it changes nothing else in the result.
+        Of the image's spatial shape, from 1.
     label_values : int32 array
         The labels in use: 1 to `n_segments`, or after `refine` those that were painted.
     settings : SegmentSettings
@@ -65,8 +67,8 @@ class Segmentation:
 
     @property
     def superpixels(self) -> Any:
-        """int32 labels from 1, of the image's spatial shape."""
-        return self.model.canvas.superpixels
+        """int32 labels from 1, of the image's spatial shape. Re-cuts share this array."""
+        return self.model.copied_superpixels
 
     @property
     def left_out_bands(self) -> tuple[int, ...]:
@@ -76,7 +78,7 @@ class Segmentation:
     @cached_property
     def eigenvalues(self) -> NDArray[np.float64]:
         """The smallest eigenvalues of the graph Laplacian, ascending from 0."""
-        return self.model.eigenvalues(self.n_segments)
+        return self.model.eigenvalues(self.n_segments).copy()
 
     @cached_property
     def embedding(self) -> Any:
@@ -84,7 +86,8 @@ class Segmentation:
 
         There is one fewer than there are segments, but at least one if superpixels differ.
         """
-        return self.model.embedding(max(self.n_segments, 2))
+        embedding = self.model.embedding(max(self.n_segments, 2))
+        return embedding.copy() if self.settings.to_pixels == "extension" else embedding
 
     @cached_property
     def smoothed_embedding(self) -> NDArray[np.float32] | None:
@@ -97,15 +100,17 @@ class Segmentation:
     def smoothed_image(self) -> NDArray[Any] | None:
         """Of the input's shape and units; None unless smoothed before."""
         canvas = self.model.canvas
-        channels = canvas.smoothed_channels() if isinstance(canvas, WholeCanvas) else None
-        return (
-            None if channels is None else self.image.like_input(displayable(channels, self.image))
-        )
+        if self.settings.smoothing != "before":
+            return None
+        assert isinstance(canvas, WholeCanvas)
+        self.model.check_image()
+        return self.image.like_input(displayable(canvas.smoothed_channels(), self.image))
 
     @cached_property
     def statistics(self) -> Statistics:
         """Each segment's size, centre, and mean and spread in every channel."""
         checkpoint("Measuring segments")
+        self.model.check_image()
         offset = self.model.canvas.feature_map.band_map.offset
         task = partial(_sum_segments, self._partition.painter, self.n_segments, offset)
         return combine(self.model.canvas.gather(task), self.label_values, offset)
@@ -146,7 +151,7 @@ class Segmentation:
         return replace(
             self,
             labels=self.model.canvas.paint(painter, np.int32),
-            label_values=values,
+            label_values=values.copy(),
             notes=band_notes(self.model.canvas.feature_map),
             _partition=found,
             _is_refined=True,

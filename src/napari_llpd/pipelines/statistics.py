@@ -83,7 +83,7 @@ def displayable(values: NDArray[Any], raster: Raster) -> NDArray[Any]:
 
 def channel_names(raster: Raster) -> list[str]:
     """A distinct name for each channel: its own, its wavelength, its colour or its number."""
-    if raster.band_names:
+    if raster.band_names is not None:
         names = list(raster.band_names)
     elif raster.wavelengths is not None:
         names = [

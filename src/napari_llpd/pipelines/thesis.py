@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..embedding.spectrum import eigengap
+from ..images.raster import Raster
 from ..paths.spanning_tree import Legs, euclidean_tree
 from .recipe import Recipe
 
@@ -18,11 +19,19 @@ def _legs(model: "Model") -> Legs:
     return euclidean_tree(model.points.astype(np.float32))
 
 
+def _region_size(raster: Raster, share: float) -> int:
+    return REGION_SIZE
+
+
+def _count(model: "Model") -> int:
+    return eigengap(model.eigenvalues(1))
+
+
 RECIPE = Recipe(
     settings={"legs": "euclidean", "colour_space": "rgb", "region_size": REGION_SIZE},
-    region_size=lambda raster: REGION_SIZE,
+    region_size=_region_size,
     legs=_legs,
-    count=lambda model: eigengap(model.eigenvalues(1)),
+    count=_count,
 )
 
 _VARIANTS = {

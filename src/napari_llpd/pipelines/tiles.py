@@ -4,7 +4,6 @@ The image is read twice: for a sample that fixes its scaling and band reduction,
 superpixels, which are kept compressed. A lazy result reads a tile again only if it needs pixels.
 """
 
-import math
 import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -19,7 +18,9 @@ from numpy.typing import DTypeLike, NDArray
 from ..embedding.pixels import Block, SuperpixelPainter
 from ..execution import checkpoint
 from ..images.features import FeatureMap, Features, extract_features
+from ..images.probes import occupied_share
 from ..images.raster import Raster
+from ..images.values import pixels_with_data
 from ..images.windows import (
     PATCH,
     Tile,
@@ -41,6 +42,9 @@ from .scheduling import compute_tiles
 from .segment_settings import SegmentSettings
 
 T = TypeVar("T")
+
+# A sample with less data than this is drawn again, from the tiles that have some.
+SPARSE_SHARE = 0.1
 
 
 class _Stored(NamedTuple):
@@ -145,13 +149,21 @@ class Tiles:
             return compute_tiles(self._windows, "Reading the image")[0]
         shapes = [tile.shape for tile in self._grid.flat]
         side = tuple(np.minimum(np.min(shapes, axis=0)[-2:], PATCH).tolist())
-        tasks = [
-            delayed(sample_patches)(
-                window, math.prod(shape) / self.raster.n_pixels, (seed, i), side
-            )
-            for i, (window, shape) in enumerate(zip(self._windows, shapes, strict=True))
-        ]
-        return stack_samples(compute_tiles(tasks, "Reading the image"))
+
+        def draw(weights: NDArray[Any], search: bool) -> Raster:
+            shares = weights / weights.sum()
+            tasks = [
+                delayed(sample_patches)(self._windows[i], shares[i], (seed, i), side, search)
+                for i in np.flatnonzero(weights).tolist()
+            ]
+            return stack_samples(compute_tiles(tasks, "Reading the image"))
+
+        sample = draw(np.prod(shapes, axis=1), search=False)
+        if occupied_share(sample) > SPARSE_SHARE:
+            return sample
+        tasks = [delayed(_count_data)(window) for window in self._windows]
+        counts = np.array(compute_tiles(tasks, "Looking for data"))
+        return draw(counts, search=True) if counts.any() else sample
 
 
 class TiledCanvas(Tiles):
@@ -205,6 +217,10 @@ class TiledCanvas(Tiles):
 def _core(features: Features, tile: Tile) -> Features:
     values = np.ascontiguousarray(features.values[:, *tile.inner])
     return replace(features, values=values, valid=np.ascontiguousarray(features.valid[tile.inner]))
+
+
+def _count_data(window: Raster) -> int:
+    return len(pixels_with_data(window))
 
 
 def _call(function: Callable[..., T], *arguments: Any) -> T:

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from ..execution import checkpoint, fast_kernel, kernel, spread
 from ..images.features import Features
+from ..images.raster import Raster
 from ..images.windows import cell_shape
 from .connectivity import connect
 from .runs import row_positions
@@ -40,10 +41,15 @@ class _Grid(NamedTuple):
     margin: int  # pixels before the first column of cells; negative if the grid overhangs
 
 
-def region_size_for(shape: tuple[int, ...], spacing: tuple[float, ...], n_superpixels: int) -> int:
-    """The smallest region size that gives no more than about `n_superpixels`."""
+def count_cells(raster: Raster, region_size: int) -> float:
+    """About how many superpixels the whole image would have."""
+    return raster.n_pixels / math.prod(cell_shape(raster.shape, raster.spacing, region_size))
+
+
+def region_size_for(raster: Raster, n_superpixels: float) -> int:
+    """The smallest region size that gives the whole image no more than about `n_superpixels`."""
     size = 1
-    while math.prod(shape) > n_superpixels * math.prod(cell_shape(shape, spacing, size)):
+    while count_cells(raster, size) > n_superpixels:
         size += 1 + size // 32
     return size
 
