@@ -1,5 +1,6 @@
 """Cancelling, closing and failing leave no stray layer, traceback or thread."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -78,7 +79,7 @@ def test_a_run_stops_and_leaves_nothing(viewer, endless, action):
     widget = dock(viewer)
     widget.run()
     wait_until(lambda: "tile 3 of 40" in widget.status.value)
-    assert (widget.progress.value(), widget.progress.maximum()) == (2, 40)
+    assert widget.progress.value() == 5
     if action == "cancel":
         widget.cancel_button.native.click()
     elif action == "close the dock":
@@ -120,6 +121,7 @@ def test_the_widget_says_that_it_is_compiling(model, monkeypatch):
     wait_until(lambda: "Compiling" in widget.status.value, 30)
     seen.set()
     assert "Compiling" not in settle(widget)
+    assert gc.get_freeze_count() == 0
 
 
 def test_no_array_of_a_result_is_computed_on_the_windows_thread(model, monkeypatch):

@@ -1,4 +1,5 @@
 import csv
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -223,3 +224,12 @@ def test_errors_and_notes_are_plain_sentences(model):
     widget.reset()
     widget.counter.set(5)
     assert "only 1 can be told apart" in run(widget)
+
+
+def test_the_manuals_console_example_runs(model):
+    page = (Path(__file__).parents[2] / "docs" / "widgets.md").read_text(encoding="utf-8")
+    model.add_image(quadrants()[0], name="coffee")
+    run(SegmentWidget(model))
+    exec(page.split("```ipython")[1].split("```")[0], {"viewer": model})
+    assert model.layers["coffee segments"].data.max() == 5
+    assert [layer.name for layer in model.layers[2:]] == ["coffee mean colours", "coffee hierarchy"]

@@ -190,6 +190,8 @@ class Count(Container):
     def report(self, chosen: int | None) -> None:
         """Show what the method chose, if the choice is still left to it."""
         if self.automatic.value:
+            with self.slider.changed.blocked():
+                self.slider.max = _SLIDER_END
             self._display(chosen)
 
     def _display(self, number: int | None) -> None:

@@ -1,6 +1,8 @@
 """Running a widget's work off the window's thread, one job at a time."""
 
+import gc
 import logging
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -15,6 +17,7 @@ from ..execution import watch
 # A job that has run for longer gives way to a newer one of its kind; a quicker one finishes, so
 # that dragging a slider shows results all the way.
 _PATIENCE = 0.3
+_LONG = 1.0
 
 _logger = logging.getLogger(__name__)
 
@@ -36,11 +39,19 @@ class Job(event.Listener):
     started: float = field(default_factory=time.perf_counter)
     worker: Any = None
     _frame: str = ""
+    _n_stages: int = 0
+    _has_frozen: bool = False
     _outcome: tuple[Any, Exception | None] | None = None
 
     @property
     def seconds(self) -> float:
         return time.perf_counter() - self.started
+
+    @property
+    def share_done(self) -> float:
+        """By the count in the stage's name, or else a guess that grows with every stage."""
+        counted = re.search(r"(\d+) of (\d+)", self.stage)
+        return (int(counted[1]) - 1) / int(counted[2]) if counted else 1 - 0.8**self._n_stages
 
     def __repr__(self) -> str:
         # napari puts this in its list of tasks at every change of state.
@@ -55,6 +66,9 @@ class Job(event.Listener):
             pass
         except Exception as error:
             self._outcome = (None, error)
+        finally:
+            if self._has_frozen:
+                gc.unfreeze()
 
     def _watch(self, stage: str | None) -> None:
         # napari asks its workers to quit when it closes.
@@ -64,9 +78,22 @@ class Job(event.Listener):
             self._frame = f"{stage}: "
         elif stage:
             self.stage = self._frame + stage
+            self._n_stages += 1
+        if stage and self.seconds > _LONG:
+            self._shorten_collections()
+
+    def _shorten_collections(self) -> None:
+        """Keep the garbage collector off napari's objects until the job ends.
+
+        Compiling and Dask set off full collections, each of which halts the window for 0.2 s.
+        """
+        if not self._has_frozen and not gc.get_freeze_count():
+            self._has_frozen = True
+            gc.freeze()
 
     def on_start(self, _: event.Event) -> None:
         self.has_compiled = True
+        self._shorten_collections()
 
     def on_end(self, _: event.Event) -> None:
         """Compiling comes in bursts, so it stays announced until the job ends."""

@@ -63,11 +63,7 @@ def image_output(
     source: Source, role: str, frames: Sequence[Any], layout: Layout = Layout.PIXELS, **style: Any
 ) -> Output:
     """An Image layer, with contrast limits to fit."""
-    if layout is Layout.STACK:
-        frames = [frame[: min(map(len, frames))] for frame in frames]
     data = arrange(source, frames, layout)
-    if not data.size:
-        raise ValueError(f"There is no {role} to show: all superpixels are alike.")
     if not isinstance(data, np.ndarray):
         data = computed(data, data.dtype)
     rgb = layout is Layout.COLOURS or (layout is Layout.INPUT and source.layer.rgb)
@@ -127,9 +123,15 @@ def _mean_image(source: Source, results: Sequence[Any], _: str | None) -> Output
     return image_output(source, "mean colours", [r.mean_image for r in results], Layout.INPUT)
 
 
-def _embedding(source: Source, results: Sequence[Any], _: str | None) -> Output:
-    frames = [result.embedding for result in results]
-    return image_output(source, "embedding", frames, Layout.STACK, colormap="viridis")
+def _embedding(source: Source, results: Sequence[Any], _: str | None) -> Output | None:
+    return _coordinates(source, "embedding", [result.embedding for result in results])
+
+
+def _coordinates(source: Source, role: str, frames: Sequence[Any]) -> Output | None:
+    """As many as every frame has. There are none where all superpixels are alike."""
+    count = min(map(len, frames))
+    frames = [frame[:count] for frame in frames]
+    return image_output(source, role, frames, Layout.STACK, colormap="viridis") if count else None
 
 
 def _smoothed(source: Source, results: Sequence[Any], _: str | None) -> Output | None:
@@ -137,8 +139,7 @@ def _smoothed(source: Source, results: Sequence[Any], _: str | None) -> Output |
         frames = [result.smoothed_image for result in results]
         return image_output(source, "smoothed", frames, Layout.INPUT)
     if results[0].smoothed_embedding is not None:
-        frames = [result.smoothed_embedding for result in results]
-        return image_output(source, "smoothed", frames, Layout.STACK, colormap="viridis")
+        return _coordinates(source, "smoothed", [result.smoothed_embedding for result in results])
     return None
 
 

@@ -1,6 +1,5 @@
 """What all the widgets share: their layout, the Run button, progress and tidying up."""
 
-import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -24,7 +23,7 @@ from .source import Frame, Source
 
 T = TypeVar("T")
 
-# Progress is not shown for a live update that takes less, so that nothing flickers.
+# Quicker work shows no progress bar, and a quicker live update nothing at all: they would flicker.
 _QUIET_SECONDS = 0.25
 _COMPILING = "Compiling for this computer, which is needed only once."
 
@@ -48,7 +47,7 @@ class Panel(Container):
         self._lay_out()
 
         self._timer = QTimer(self.native)
-        self._timer.setInterval(50)
+        self._timer.setInterval(100)
         self._timer.timeout.connect(self._show_progress)
         self.jobs.changed.connect(self._show_progress)
         self.jobs.failed.connect(self.complain)
@@ -184,13 +183,12 @@ class Panel(Container):
         if job is not None and job.kind != "run" and job.seconds < _QUIET_SECONDS:
             job = None
         self.cancel_button.enabled = job is not None
-        self.progress.setVisible(job is not None)
+        self.progress.setVisible(job is not None and job.seconds >= _QUIET_SECONDS)
         text, is_error = self._message, self._is_error
         if job is not None:
             text, is_error = f"{job.stage}…" + f"\n{_COMPILING}" * job.has_compiled, False
-            counted = re.search(r"(\d+) of (\d+)", job.stage)
-            self.progress.setRange(0, int(counted[2]) if counted else 0)
-            self.progress.setValue(int(counted[1]) - 1 if counted else 0)
+            # A bar that is always moving would keep a core busy with redrawing the window.
+            self.progress.setValue(round(100 * job.share_done))
         error_colour = get_theme(self.viewer.theme).error.as_hex() if is_error else None
         style = f"border-left: 3px solid {error_colour}; padding-left: 4px" if is_error else ""
         if style != self.status.native.styleSheet():
@@ -286,7 +284,7 @@ class ImagePanel(Panel):
         self.picker.refresh()
         is_new_image = event.type == "inserted" and isinstance(layer, Image) and not is_ours(layer)
         if layer is not None and is_new_image and not self.is_busy:
-            # One that is added from the console does not take the place of a result being worked on.
+            # One that is added from the console does not displace a result being worked on.
             was_opened = layer.source.path or layer.source.sample
             if was_opened or self.source is None:
                 self.picker.image.value = layer
