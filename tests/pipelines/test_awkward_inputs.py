@@ -270,3 +270,19 @@ def test_a_description_of_bands_holds_only_for_their_axis():
     result = nl.segment(cube, 2)
     assert (result.left_out_bands, result.table().columns[-1]) == ((0, 1), "mean c")
     assert nl.segment(cube, 2, channel_axis=None).table().columns[-1] == "mean 0"
+
+
+@pytest.mark.parametrize("n_bands", [5, 30])
+@pytest.mark.parametrize("fill", [np.finfo(np.float32).min, 1e15])
+@pytest.mark.filterwarnings("error")
+def test_a_stray_fill_value_in_a_cube_harms_only_its_pixel(n_bands, fill):
+    # Small enough for every pixel to be in the sample on which the bands are fitted.
+    image, inside = DISC[::2, ::2, np.newaxis], INSIDE[::2, ::2]
+    noise = np.random.default_rng(0).normal(1, 0.05, (64, 64, n_bands))
+    cube = (image * np.linspace(1, 2, n_bands) + noise).astype(np.float32)
+    clean = nl.detect_target(cube, [(30, 38)], channel_axis=-1)
+    cube[3, 3], cube[30, 35, 2] = fill, np.nan
+    labels = nl.segment(cube, 2, channel_axis=-1).labels
+    assert accuracy(labels, inside) >= 0.99
+    scores = nl.detect_target(cube, [(30, 38)], channel_axis=-1)
+    assert np.corrcoef(scores.ravel(), clean.ravel())[0, 1] > 0.9

@@ -78,3 +78,9 @@ def test_graph_matches_a_count_over_pixels(shape):
         assert graph.sizes[index] == inside.sum()
         np.testing.assert_allclose(graph.centres[index], np.argwhere(inside).mean(axis=0))
         np.testing.assert_allclose(graph.means[index], values[:, inside].mean(axis=1), rtol=1e-5)
+
+
+def test_specks_are_absorbed_even_if_their_distances_are_not_numbers():
+    labels = np.ones((6, 6), np.int32)
+    labels[2, 2] = 2
+    assert connect(labels, np.full((1, 6, 6), np.nan, np.float32), 4).max() == 1

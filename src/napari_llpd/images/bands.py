@@ -11,6 +11,10 @@ from .settings import FeatureSettings
 from .values import fill_gaps, has_data, over_slabs, pixels_with_data, read_values
 
 SAMPLE_SIZE = 4096
+# Far beyond any measurement once that is near 1, and still safe to multiply and add in float32.
+LARGEST = 1e18
+# A band whose mean is this many times the typical value holds a fault.
+WILD_MEAN = 1e4
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,13 +42,17 @@ class BandMap:
         """Components as (components, pixels), and the valid pixels, or None if all are."""
         values, missing = read_values(raster, self.bands, self.offset, self.unit)
         valid = None if missing is None else fill_gaps(values, missing, self.means)
-        if self.gains is not None:
-            values *= self.gains[:, np.newaxis]
-        if self.by_angle:
-            lengths = np.sqrt(np.einsum("bp,bp->p", values, values))
-            values /= np.maximum(lengths, np.finfo(np.float32).tiny)
-        if self.projection is not None:
-            values = self.projection @ values
+        with np.errstate(over="ignore", invalid="ignore"):
+            if self.gains is not None:
+                values *= self.gains[:, np.newaxis]
+            if self.by_angle:
+                lengths = np.sqrt(np.einsum("bp,bp->p", values, values))
+                values /= np.maximum(lengths, np.finfo(np.float32).tiny)
+            if self.projection is not None:
+                values = self.projection @ values
+            if (self.by_angle or self.projection is not None) and not np.isfinite(values.sum()):
+                # A fill value near float32's limit overflows, and NaN must not reach the kernels.
+                np.fmin(np.fmax(values, -LARGEST), LARGEST, out=values)
         return values, valid
 
 
@@ -74,8 +82,9 @@ def fit_bands(raster: Raster, settings: FeatureSettings) -> BandMap:
     offset = 0.0 if by_angle else float(np.median(typical))
     spread = np.abs(typical - offset)
     unit = float(np.median(spread[spread > 0])) if spread.any() else 1.0
+    level = 1.0
     if 1e-6 < unit < 1e6 and abs(offset) < 100 * unit:
-        offset, unit = 0.0, 1.0
+        offset, unit, level = 0.0, 1.0, abs(offset) + unit
     if is_plain:
         return BandMap(bands, np.zeros(len(bands), np.float32), (), offset, unit)
 
@@ -83,7 +92,7 @@ def fit_bands(raster: Raster, settings: FeatureSettings) -> BandMap:
     values[~present.any(axis=1)] = 0
     band_map = BandMap(
         bands=bands,
-        means=np.nanmean(values, axis=1).astype(np.float32),
+        means=_band_means(values, level),
         left_out=tuple(np.setdiff1d(offered, bands).tolist()),
         offset=offset,
         unit=unit,
@@ -91,6 +100,14 @@ def fit_bands(raster: Raster, settings: FeatureSettings) -> BandMap:
         by_angle=by_angle,
     )
     return replace(band_map, projection=_projection(band_map, raster, positions, settings))
+
+
+def _band_means(values: NDArray[np.float64], level: float) -> NDArray[np.float32]:
+    """Each band's mean, or its median where a fault throws that far beyond the typical `level`."""
+    means = np.nanmean(values, axis=1)
+    for band in np.flatnonzero(np.abs(means) > WILD_MEAN * level):
+        means[band] = np.nanmedian(values[band])
+    return means.astype(np.float32)
 
 
 def _offered_bands(raster: Raster, settings: FeatureSettings) -> NDArray[np.intp]:

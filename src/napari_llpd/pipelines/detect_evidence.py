@@ -6,6 +6,7 @@ import numpy as np
 from numpy import float32 as f32
 from numpy.typing import NDArray
 
+from ..images.bands import LARGEST
 from ..superpixels.graph import SuperpixelGraph
 from ..superpixels.runs import find_runs, sum_runs
 
@@ -53,6 +54,7 @@ class Evidence:
         seed: int,
     ) -> None:
         flat, labels = values.reshape(len(values), -1), superpixels.ravel()
+        np.clip(flat, -LARGEST, LARGEST, out=flat)
         sample = np.flatnonzero(labels)
         if len(sample) > SAMPLE_SIZE:
             sample = np.sort(np.random.default_rng(seed).choice(sample, SAMPLE_SIZE, replace=False))

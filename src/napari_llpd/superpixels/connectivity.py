@@ -86,9 +86,10 @@ def _absorb(
         for channel in range(sums.shape[1]):
             gap = sums[first, channel] * first_share - sums[second, channel] * second_share
             distance += gap * gap
-        if sizes[first] < min_size and distance < nearest[first]:
+        # Taking the first offer whatever its distance means that every round makes progress.
+        if sizes[first] < min_size and (distance < nearest[first] or not targets[first]):
             nearest[first], targets[first] = distance, second
-        if sizes[second] < min_size and distance < nearest[second]:
+        if sizes[second] < min_size and (distance < nearest[second] or not targets[second]):
             nearest[second], targets[second] = distance, first
     for piece in range(len(targets)):
         if targets[piece]:
