@@ -159,7 +159,7 @@ def test_a_huge_lazy_image_is_refused_before_loading(job, way_out):
 
 @pytest.mark.parametrize("gap", [np.nan, -9999])
 def test_a_small_patch_of_data_in_a_lazy_image_is_found(gap, monkeypatch):
-    monkeypatch.setattr("napari_llpd.images.windows.SAMPLE_PIXELS", 2**12)
+    monkeypatch.setattr("napari_llpd.images.patches.SAMPLE_PIXELS", 2**12)
     patch, inside = (part[::4, ::4] for part in disc())
     image = np.full((1000, 1000), gap, np.float32)
     image[700:732, 100:132] = patch
@@ -173,3 +173,13 @@ def test_a_huge_unchunked_dataset_is_not_loaded(tmp_path):
         image = file.create_dataset("image", (200_000, 200_000), "f4")
         with pytest.raises(ValueError, match="GiB"):
             nl.segment_hierarchy(image)
+
+
+def test_a_sparse_channel_that_the_sample_misses_is_kept(monkeypatch):
+    monkeypatch.setattr("napari_llpd.images.patches.SAMPLE_PIXELS", 2**12)
+    image = np.zeros((3, 600, 600), np.float32)
+    image[0] = np.random.default_rng(0).normal(0, 0.01, (600, 600))
+    image[2, 400:420, 100:120] = 1
+    result = nl.segment(da.from_array(image), 2, channel_axis=0, tile_size=300)
+    assert result.left_out_bands == (1,)
+    np.testing.assert_array_equal(result.labels.compute(), 1 + image[2])

@@ -147,6 +147,17 @@ def _extremes(values: NDArray[Any], present: Any) -> NDArray[np.float64]:
     )
 
 
+def band_extremes(raster: Raster, bands: NDArray[np.intp]) -> NDArray[np.float64]:
+    """The lowest and the highest value of each band, as two rows; infinite if it has none."""
+
+    def slab_extremes(_: slice, slab: Raster) -> NDArray[np.float64]:
+        values, missing = read_values(slab, bands, dtype=np.float64)
+        return _extremes(values, True if missing is None else ~missing)
+
+    found = np.array(over_slabs(raster, slab_extremes))
+    return np.array([found[:, 0].min(axis=0), found[:, 1].max(axis=0)])
+
+
 def _useful_bands(
     raster: Raster, bands: NDArray[np.intp], values: NDArray[Any], present: NDArray[np.bool_]
 ) -> NDArray[np.bool_]:
@@ -154,12 +165,7 @@ def _useful_bands(
     doubtful = ~(high > low)
     if doubtful.any():
         # A sample can miss a sparse channel's signal, so these are read whole.
-        def slab_extremes(_: slice, slab: Raster) -> NDArray[np.float64]:
-            whole, missing = read_values(slab, bands[doubtful], dtype=np.float64)
-            return _extremes(whole, True if missing is None else ~missing)
-
-        found = np.array(over_slabs(raster, slab_extremes))
-        low[doubtful], high[doubtful] = found[:, 0].min(axis=0), found[:, 1].max(axis=0)
+        low[doubtful], high[doubtful] = band_extremes(raster, bands[doubtful])
     # A flat image keeps its constant bands, and an empty one is refused later.
     return next(kept for kept in (high > low, high == low, np.ones(len(bands), bool)) if kept.any())
 

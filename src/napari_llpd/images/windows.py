@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .raster import Raster, Window
-from .values import pixels_with_data
 
 # A tile is at most this large, so that a task takes well under a second and little memory.
 TILE_PIXELS = 2**21
@@ -19,8 +18,6 @@ TILE_VALUES = 2**26
 WHOLE_PIXELS = 2**25
 WHOLE_VALUES = 2**28
 PATCH = 32
-SAMPLE_PIXELS = 2**19
-SAMPLE_VALUES = 2**23
 
 
 class Tile(NamedTuple):
@@ -130,38 +127,6 @@ def constant(value: Any) -> Any:
     from dask import delayed
 
     return None if value is None else delayed([value], traverse=False, pure=False)[0]
-
-
-def sample_patches(
-    raster: Raster, share: float, seed: tuple[int, ...], side: tuple[int, int], search: bool
-) -> Raster:
-    """Random patches from the last two axes, stacked into one tall, narrow image.
-
-    They are centred inside the mask or, if asked to `search`, on pixels that have data.
-    """
-    budget = share * min(SAMPLE_PIXELS, SAMPLE_VALUES // raster.n_channels)
-    count = math.ceil(budget / math.prod(side))
-    random = np.random.default_rng(seed)
-    inside: Any = np.flatnonzero(raster.mask) if raster.mask is not None else []
-    inside = pixels_with_data(raster) if search else inside
-    flat = random.choice(inside if len(inside) else raster.n_pixels, count)
-    *leading, rows, columns = (at[:, None, None] for at in np.unravel_index(flat, raster.shape))
-    rows = np.clip(rows - side[0] // 2, 0, raster.shape[-2] - side[0]) + np.arange(side[0])[:, None]
-    columns = np.clip(columns - side[1] // 2, 0, raster.shape[-1] - side[1]) + np.arange(side[1])
-    index, shape = (*leading, rows, columns), (1,) * len(leading) + (-1, side[1])
-    return replace(
-        raster,
-        data=raster.data[:, *index].reshape(raster.n_channels, *shape),
-        mask=None if raster.mask is None else raster.mask[index].reshape(shape),
-    )
-
-
-def stack_samples(samples: list[Raster]) -> Raster:
-    """The tiles' samples as one image."""
-    first = samples[0]
-    join = np.ma.concatenate if np.ma.isMaskedArray(first.data) else np.concatenate
-    mask = None if first.mask is None else np.concatenate([part.mask for part in samples], axis=-2)
-    return replace(first, data=join([part.data for part in samples], axis=-2), mask=mask)
 
 
 def _with_arrays(raster: Raster, data: Any, mask: Any) -> Raster:

@@ -1,7 +1,8 @@
 """Images larger than memory: superpixels tile by tile, one graph, and lazy labels.
 
-The image is read twice: for a sample that fixes its scaling and band reduction, then for its
-superpixels, which are kept compressed. A lazy result reads a tile again only if it needs pixels.
+The image is usually read twice: for a sample that fixes its scaling and band reduction, then
+for its superpixels, which are kept compressed. A lazy result reads a tile again only if it needs
+pixels.
 """
 
 import zlib
@@ -18,6 +19,7 @@ from numpy.typing import DTypeLike, NDArray
 from ..embedding.pixels import Block, SuperpixelPainter
 from ..execution import checkpoint
 from ..images.features import FeatureMap, Features, extract_features
+from ..images.patches import flat_bands, sample_patches, stack_samples, varying_patches
 from ..images.probes import occupied_share
 from ..images.raster import Raster
 from ..images.values import pixels_with_data
@@ -27,8 +29,6 @@ from ..images.windows import (
     cell_shape,
     constant,
     delayed_window,
-    sample_patches,
-    stack_samples,
     tile_grid,
 )
 from ..superpixels.runs import Runs, find_runs
@@ -159,11 +159,15 @@ class Tiles:
             return stack_samples(compute_tiles(tasks, "Reading the image"))
 
         sample = draw(np.prod(shapes, axis=1), search=False)
-        if occupied_share(sample) > SPARSE_SHARE:
-            return sample
-        tasks = [delayed(_count_data)(window) for window in self._windows]
-        counts = np.array(compute_tiles(tasks, "Looking for data"))
-        return draw(counts, search=True) if counts.any() else sample
+        if occupied_share(sample) < SPARSE_SHARE:
+            tasks = [delayed(_count_data)(window) for window in self._windows]
+            counts = np.array(compute_tiles(tasks, "Looking for data"))
+            sample = draw(counts, search=True) if counts.any() else sample
+        if len(bands := flat_bands(sample)):
+            # The sample can miss a sparse channel's signal, and the band would be left out.
+            tasks = [delayed(varying_patches)(window, bands, side) for window in self._windows]
+            sample = stack_samples([sample, *compute_tiles(tasks, "Checking flat bands")])
+        return sample
 
 
 class TiledCanvas(Tiles):
