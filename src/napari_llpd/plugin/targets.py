@@ -30,9 +30,6 @@ class TargetsWidget(ImagePanel):
         super().__init__(
             viewer, DetectionSettings, takes_superpixels=False, offers_all_frames=False
         )
-        # `TargetDetector` puts these in place of the declared defaults.
-        self.form.defaults |= {"n_components": 20, "compactness": 6.0}
-        self.reset()
         self.scores: NDArray[np.float32] | None = None
         self._thresholds: NDArray[np.float32] = np.zeros(0, np.float32)
         self._metadata: dict[str, Any] = {}
