@@ -1,7 +1,7 @@
 import numba
 import pytest
 
-from napari_llpd.execution import checkpoint, spread, watch
+from napari_llpd.execution import checkpoint, kernel, spread, watch
 
 
 @pytest.mark.parametrize("n_threads", [1, 2, 8])
@@ -30,3 +30,11 @@ def test_a_watcher_hears_of_stages_and_can_cancel():
             spread(lambda start, stop: None, 1, 1)
     checkpoint("Unwatched")
     assert heard == ["First", None]
+
+
+def test_a_kernel_runs_where_it_cannot_be_cached(monkeypatch):
+    def refuse(dispatcher):
+        raise RuntimeError("cannot cache function: no locator available")
+
+    monkeypatch.setattr(numba.core.dispatcher.Dispatcher, "enable_caching", refuse)
+    assert kernel(lambda number: number + 1)(1) == 2

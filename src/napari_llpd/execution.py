@@ -34,8 +34,12 @@ def fast_kernel(function: Callable[P, T]) -> Callable[P, T]:
 
 
 def _compile(function: Any, **options: Any) -> Any:
-    options |= {"nogil": True, "cache": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return numba.njit(**options)(function)
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:
+        # Numba found no folder that it can write to, as in a container without a home.
+        return numba.njit(**options)(function)
 
 
 @contextmanager
