@@ -2,6 +2,7 @@
 
 import warnings
 
+import dask.array as da
 import numba
 import numpy as np
 import pytest
@@ -286,3 +287,14 @@ def test_a_stray_fill_value_in_a_cube_harms_only_its_pixel(n_bands, fill):
     assert accuracy(labels, inside) >= 0.99
     scores = nl.detect_target(cube, [(30, 38)], channel_axis=-1)
     assert np.corrcoef(scores.ravel(), clean.ravel())[0, 1] > 0.9
+
+
+def test_slic_tells_users_of_scikit_image_what_to_pass():
+    with pytest.raises(TypeError, match=r"n_segments=100.*Pass region_size"):
+        nl.slic(DISC, n_segments=100)
+
+
+@pytest.mark.parametrize("as_array", [np.asarray, da.from_array])
+def test_negative_superpixels_are_refused(as_array):
+    with pytest.raises(ValueError, match=r"superpixels.*got -1"):
+        nl.segment(DISC, superpixels=as_array(2 * INSIDE - 1))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..execution import fast_kernel, spread
 from ..paths.dendrogram import Dendrogram
-from ..superpixels.graph import SuperpixelGraph, neighbour_lists
+from ..superpixels.graph import SuperpixelGraph, cluster_means, neighbour_lists
 from .pixels import Block
 
 CHUNK_PIXELS = 32_768
@@ -103,14 +103,6 @@ def _llpd_between(tree: Dendrogram, few: NDArray[np.int32]) -> NDArray[np.float6
     upper = np.maximum.accumulate(np.triu(np.tile(steps, (len(few), 1)), 1), axis=1)
     ranks = np.argsort(order)
     return np.ascontiguousarray((upper + upper.T)[ranks][:, ranks])
-
-
-def cluster_means(
-    points: NDArray[np.float64], sizes: NDArray[np.float64], clusters: NDArray[np.int32]
-) -> NDArray[np.float64]:
-    """The weighted mean of the points in each cluster, numbered from 0."""
-    sums = np.stack([np.bincount(clusters, sizes * column) for column in points.T], axis=1)
-    return sums / np.bincount(clusters, sizes)[:, np.newaxis]
 
 
 @fast_kernel

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ..superpixels.graph import cluster_means
 from .spanning_tree import Legs, euclidean_tree
 
 # An island is a speck if it is smaller than a superpixel and than this share of the largest island.
@@ -26,7 +27,7 @@ def join_islands(forest: Legs, sizes: NDArray[np.float64], colours: NDArray[np.f
     islands = csgraph.connected_components(links, directed=False)[1]
     members = np.unique(islands, return_index=True)[1]
     areas = np.bincount(islands, sizes)
-    means = np.stack([np.bincount(islands, sizes * column) / areas for column in colours.T], axis=1)
+    means = cluster_means(colours, sizes, islands)
     is_speck = areas < min(SPECK_SHARE * areas.max(), sizes.max())
     hosts = np.flatnonzero(~is_speck[islands])
     nearest = hosts[KDTree(colours[hosts]).query(means[is_speck])[1]]

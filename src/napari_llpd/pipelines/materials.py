@@ -9,13 +9,13 @@ import numpy as np
 from numpy import float32 as f32
 from numpy.typing import NDArray
 
-from ..embedding.linking import Linking, cluster_means, fit_linking
+from ..embedding.linking import Linking, fit_linking
 from ..images.denoising import denoised, estimate_noise
 from ..images.features import Features
 from ..images.raster import Raster
 from ..paths.likeness import likeness_legs
 from ..paths.spanning_tree import Legs
-from ..superpixels.graph import SuperpixelGraph
+from ..superpixels.graph import SuperpixelGraph, cluster_means
 from ..superpixels.scatter import fit_metric, sample_pixels, spreads
 from ..superpixels.slic import region_size_for
 from .prepare import Prepared

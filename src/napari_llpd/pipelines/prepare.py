@@ -43,7 +43,10 @@ def features_within(
     own = None if superpixels is None else checked_labels(superpixels, raster.shape, "superpixels")
     raster = raster.loaded()
     if own is not None:
-        inside = np.asarray(own) > 0
+        # A lazy array's values can be checked only once it is loaded.
+        if not isinstance(own, np.ndarray):
+            own = checked_labels(np.asarray(own), raster.shape, "superpixels")
+        inside = own > 0
         if not inside.any():
             raise ValueError("superpixels holds only 0, which is left out; it needs labels from 1")
         raster = replace(raster, mask=inside if raster.mask is None else inside & raster.mask)
@@ -56,7 +59,7 @@ def divide(features: Features, settings: SuperpixelSettings, own: Any = None) ->
         assert settings.region_size is not None
         return Prepared(features, slic_labels(features, settings.region_size, settings.compactness))
     labels = np.zeros(features.shape, np.int32)
-    labels[features.valid] = np.unique(np.asarray(own)[features.valid], return_inverse=True)[1] + 1
+    labels[features.valid] = np.unique(own[features.valid], return_inverse=True)[1] + 1
     return Prepared(features, labels)
 
 

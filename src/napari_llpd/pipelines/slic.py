@@ -47,6 +47,11 @@ def slic(
     >>> slic(data.astronaut(), region_size=16).shape
     (512, 512)
     """
+    if "n_segments" in settings:
+        raise TypeError(
+            f"n_segments={settings['n_segments']!r} is scikit-image's setting. Pass region_size, "
+            "a superpixel's side: in 2-D, the square root of pixels / n_segments"
+        )
     named = {"region_size": REGION_SIZE if region_size is None else region_size, "seed": seed}
     reading = {"channel_axis": channel_axis, "rgb": rgb, "spacing": spacing}
     given = TiledSettings.from_keywords({**named, **reading, **settings})

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ..embedding.pixels import Block, SuperpixelPainter, look_up
 from ..images.raster import nonzero_pixels
 from ..paths.seeds import spread_seeds
+from ..superpixels.graph import cluster_means
 from .labelling import Partition, painter_for
 from .model import Model
 from .prepare import checked_labels
@@ -45,11 +46,11 @@ def follow_strokes(model: Model, strokes: Any) -> tuple[Partition, NDArray[np.in
     # A path that ends in a contested superpixel ends at the claim that it most resembles.
     legs = model.tree.legs.copy()
     is_contested = np.bincount(owners, minlength=count) > 1
-    means = np.stack([np.bincount(claim_of_mark, row) for row in marks.features.T], axis=1)
+    means = cluster_means(marks.features, np.ones(len(keys)), claim_of_mark)
     for leg, end in zip(*np.nonzero(is_contested[legs]), strict=True):
         here, there = model.tree.legs[leg, end], model.tree.legs[leg, 1 - end]
         rivals = np.arange(*np.searchsorted(owners, [here, here + 1]))
-        gaps = means[rivals] / sizes[rivals, np.newaxis] - model.graph.means[there]
+        gaps = means[rivals] - model.graph.means[there]
         legs[leg, end] = count + rivals[np.square(gaps).sum(axis=1).argmin()]
     segments = spread_seeds(legs, seeds)[:count]
 

@@ -57,6 +57,14 @@ def sizes_and_centres(runs: Runs, count: int) -> tuple[NDArray[np.float64], NDAr
     return sizes, moments[1:, :-1] / np.maximum(sizes, 1)[:, np.newaxis]
 
 
+def cluster_means(
+    points: NDArray[Any], sizes: NDArray[np.float64], clusters: NDArray[Any]
+) -> NDArray[np.float64]:
+    """The weighted mean of the points in each cluster, numbered from 0."""
+    sums = np.stack([np.bincount(clusters, sizes * column) for column in points.T], axis=1)
+    return sums / np.bincount(clusters, sizes)[:, np.newaxis]
+
+
 def neighbour_lists(
     pairs: NDArray[np.int32], count: int
 ) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
@@ -106,7 +114,10 @@ def _gather_pairs(
     heads: NDArray[np.int32],
     links: NDArray[np.int32],
 ) -> int:
-    """Overwrite the start of `touching` with distinct (superpixel, superpixel, faces) rows."""
+    """Overwrite the start of `touching` with distinct (superpixel, superpixel, faces) rows.
+
+    Among the many contacts of runs, these short lists are up to twice as fast as `sum_pairs`.
+    """
     n_pairs = 0
     for i in range(len(touching)):
         first, second = labels[touching[i, 0]] - 1, labels[touching[i, 1]] - 1
