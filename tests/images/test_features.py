@@ -43,7 +43,7 @@ def test_three_bands_that_are_not_colour_are_not_converted(colours):
 def test_alpha_is_no_feature_and_transparent_pixels_are_left_out(colours):
     alpha = np.random.default_rng(1).integers(0, 9, (40, 40))
     alpha[:4] = 1
-    features = features_of(np.dstack([colours, alpha]))
+    features = features_of(np.dstack([colours, alpha]), rgb=True)
     np.testing.assert_array_equal(features.valid, alpha > 0)
     np.testing.assert_allclose(
         features.values, features_of(colours).values * (alpha > 0), atol=1e-7
