@@ -37,14 +37,14 @@ class Example(NamedTuple):
 def example(sample: bsds.Sample) -> Example:
     result = nl.segment(sample.image, preset="regions")
     model, rows = result.model, result.superpixels.ravel() - 1
-    regions, borders = region_sums(model)
+    regions, pairs, borders = region_sums(model)
     tables = [regions]
     for truth in sample.truths:
         width = int(truth.max()) + 1
         counts = np.bincount(rows * width + truth.ravel(), minlength=len(regions) * width)
         tables.append(counts.reshape(-1, width).astype(np.float32))
     starts = np.cumsum([table.shape[1] for table in tables[:-1]])
-    return Example(np.hstack(tables), model.graph.pairs, borders, starts)
+    return Example(np.hstack(tables), pairs, borders, starts)
 
 
 def disagreement(first: np.ndarray, second: np.ndarray, starts: np.ndarray) -> np.ndarray:

@@ -106,6 +106,11 @@ def test_the_disc_is_found_around_gaps(image, keywords, gap, smoothing, kind):
     assert np.isfinite(result.mean_image).all()
 
 
+@every_gap
+def test_a_narrow_gap_is_no_outline_between_regions(image, keywords, gap):
+    assert accuracy(nl.segment(image, 2, preset="regions", **keywords).labels, INSIDE) >= 0.99
+
+
 @every_job
 @every_gap
 def test_only_gaps_get_label_0(job, image, keywords, gap):

@@ -157,3 +157,9 @@ def test_bad_settings_are_refused(settings, error, message):
 def test_new_points_need_the_same_columns():
     with pytest.raises(ValueError, match="1 columns, as before; got 2"):
         cluster_points([[0], [1], [2], [3]]).predict([[0, 0]])
+
+
+@pytest.mark.parametrize("job", [nl.llpd_matrix, nl.LLPDClustering().fit])
+def test_masked_points_are_refused(job):
+    with pytest.raises(ValueError, match="points has masked entries"):
+        job(np.ma.masked_greater(np.random.default_rng(0).random((50, 2)), 0.9))

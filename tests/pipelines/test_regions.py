@@ -24,7 +24,7 @@ def test_cues_of_two_flat_areas_solved_by_hand():
     superpixels = np.ones((40, 40), int)
     superpixels[:, 10:] = 2
     model = regions(superpixels * 1.0, superpixels=superpixels).model
-    sums, borders = region_sums(model)
+    sums, _, borders = region_sums(model)
     values = np.exp(log_cues(sums, model.graph.pairs, borders)[:, 0]) - FLOORS
     found = dict(zip(CUES, values, strict=True))
     expected = {

@@ -3,11 +3,24 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..superpixels.graph import cluster_means
+from ..superpixels.graph import cluster_means, components
 from .spanning_tree import Legs, euclidean_tree
 
 # An island is a speck if it is smaller than a superpixel and than this share of the largest island.
 SPECK_SHARE = 0.01
+
+
+def pairs_across_gaps(
+    pairs: NDArray[np.int32], centres: NDArray[np.float64], reach: float
+) -> NDArray[np.int32]:
+    """The superpixels of different islands whose centres are within `reach` of each other."""
+    islands = components(pairs, len(centres))
+    if not islands.any():
+        return pairs[:0]
+    from scipy.spatial import KDTree
+
+    near = KDTree(centres).query_pairs(reach, output_type="ndarray").astype(np.int32)
+    return near[islands[near[:, 0]] != islands[near[:, 1]]]
 
 
 def join_islands(forest: Legs, sizes: NDArray[np.float64], colours: NDArray[np.float64]) -> Legs:
@@ -20,11 +33,9 @@ def join_islands(forest: Legs, sizes: NDArray[np.float64], colours: NDArray[np.f
     count = len(sizes)
     if len(forest.pairs) == count - 1:
         return forest
-    from scipy.sparse import coo_array, csgraph
     from scipy.spatial import KDTree
 
-    links = coo_array((np.ones(len(forest.pairs)), tuple(forest.pairs.T)), shape=(count, count))
-    islands = csgraph.connected_components(links, directed=False)[1]
+    islands = components(forest.pairs, count)
     members = np.unique(islands, return_index=True)[1]
     areas = np.bincount(islands, sizes)
     means = cluster_means(colours, sizes, islands)

@@ -91,6 +91,8 @@ def llpd_neighbors(
 
 def read_points(points: Any) -> NDArray[np.float64]:
     """Check a table of points, and return it as float64 rows."""
+    if np.ma.is_masked(points):
+        raise ValueError("points has masked entries. Drop those rows, or fill them in")
     table = np.asarray(points)
     if table.dtype.kind not in "biuf":
         raise TypeError(

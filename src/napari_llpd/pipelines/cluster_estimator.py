@@ -15,6 +15,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .cluster import cluster_points
+from .cluster_distances import read_points
 from .cluster_settings import ClusterSettings
 
 
@@ -90,7 +91,7 @@ class LLPDClustering(
             seed = ClusterSettings.declarations()["seed"].checked("random_state", seed)
         else:
             seed = check_random_state(seed).randint(2**31 - 1)
-        self.clustering_ = cluster_points(validate_data(self, X), seed=seed, **settings)
+        self.clustering_ = cluster_points(self._checked(X, reset=True), seed=seed, **settings)
         self.labels_ = self.clustering_.labels
         self.n_clusters_ = self.clustering_.n_clusters
         self.eigenvalues_ = self.clustering_.eigenvalues
@@ -100,9 +101,13 @@ class LLPDClustering(
     def predict(self, X: ArrayLike) -> NDArray[np.int32]:
         """Label new points by out-of-sample extension; −1 for noise when that is removed."""
         check_is_fitted(self)
-        return self.clustering_.predict(validate_data(self, X, reset=False))
+        return self.clustering_.predict(self._checked(X, reset=False))
 
     def transform(self, X: ArrayLike) -> NDArray[np.float64]:
         """Embed new points by out-of-sample extension, in `n_clusters_` − 1 coordinates."""
         check_is_fitted(self)
-        return self.clustering_.transform(validate_data(self, X, reset=False)).astype(np.float64)
+        return self.clustering_.transform(self._checked(X, reset=False)).astype(np.float64)
+
+    def _checked(self, X: Any, reset: bool) -> NDArray[Any]:
+        # scikit-learn's check would drop a mask, and with it what the caller meant to leave out.
+        return validate_data(self, read_points(X) if np.ma.is_masked(X) else X, reset=reset)

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from ..embedding.kmeans import kmeans, nearest_centres
 from ..embedding.pixels import Block, SuperpixelPainter, labels_at_pixels, look_up
 from ..execution import checkpoint
-from ..paths.dendrogram import Dendrogram
-from ..paths.spanning_tree import Legs
+from ..superpixels.graph import components
 from .canvas import WholeCanvas
 from .model import Model
 from .recipe import Painter
@@ -43,9 +42,7 @@ def n_possible(model: Model, wanted: int) -> int:
     if count - len(alike) >= wanted:
         return int(wanted)
     # Position alone would still cut up a flat area.
-    star = np.stack([np.zeros(count, np.int32), np.arange(count, dtype=np.int32)], axis=1)
-    legs = Legs(np.concatenate([alike, star]), np.r_[np.zeros(len(alike)), np.ones(count)])
-    return int(min(wanted, 1 + Dendrogram.from_legs(legs, count).heights.sum()))
+    return int(min(wanted, 1 + components(alike, count).max()))
 
 
 def partition(model: Model, n_segments: int, previous: NDArray[np.int32] | None) -> Partition:

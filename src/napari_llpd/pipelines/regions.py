@@ -10,7 +10,7 @@ from ..images.denoising import denoised, estimate_noise
 from ..images.features import Features
 from ..images.raster import Raster
 from ..paths.border_cues import log_odds, starting_sums
-from ..paths.islands import join_islands
+from ..paths.islands import join_islands, pairs_across_gaps
 from ..paths.merging import merge_regions
 from ..paths.spanning_tree import Legs
 from ..superpixels.appearance import Appearance, bin_size, channel_gains, measure_appearance
@@ -32,6 +32,8 @@ AUTOMATIC_HEIGHT = 0.45
 CLEAR_GAP, FAINTEST = 4, 0.03
 # The automatic count leaves segments at least this many pixels on average.
 SMALLEST_MEAN_AREA = 100
+# Superpixels face each other across a gap if their centres are within this many region sizes.
+GAP_REACH = 2
 
 
 def region_size(raster: Raster, share: float) -> int:
@@ -50,16 +52,28 @@ def _measure(prepared: Prepared, settings: SegmentSettings) -> Measurements:
     return Measurements(*measure_appearance(features, labels, graph, settings.region_size))
 
 
-def region_sums(model: "Model") -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """The rows for superpixels and borders from which merging starts."""
-    appearance, gains = Appearance(*model.measurements), channel_gains(model.canvas.feature_map)
-    return starting_sums(model.graph, appearance, gains, model.raster.shape)
+def region_sums(
+    model: "Model",
+) -> tuple[NDArray[np.float32], NDArray[np.int32], NDArray[np.float32]]:
+    """The rows for superpixels, their pairs, and the rows for those, from which merging starts."""
+    graph, appearance = model.graph, Appearance(*model.measurements)
+    if graph.sizes.sum() < model.raster.n_pixels:
+        # A dead row or a seam between scans is no outline: its two sides count as neighbours.
+        assert model.settings.region_size is not None
+        reach = GAP_REACH * model.settings.region_size
+        across = pairs_across_gaps(graph.pairs, graph.centres * model.raster.spacing, reach)
+        borders = np.pad(graph.borders, (0, len(across)), constant_values=2)
+        graph = graph._replace(pairs=np.concatenate([graph.pairs, across]), borders=borders)
+        contours = np.pad(appearance.contours, ((0, len(across)), (0, 0)))
+        appearance = appearance._replace(contours=contours)
+    gains = channel_gains(model.canvas.feature_map)
+    regions, sums = starting_sums(graph, appearance, gains, model.raster.shape)
+    return regions, graph.pairs, sums
 
 
 def _legs(model: "Model") -> Legs:
     graph, gains = model.graph, channel_gains(model.canvas.feature_map)
-    regions, borders = region_sums(model)
-    merges = merge_regions(regions, graph.pairs, borders, log_odds)
+    merges = merge_regions(*region_sums(model), log_odds)
     chances = (1 + np.tanh(merges.heights().astype(float) / 2)) / 2
     return join_islands(Legs(merges.legs, chances), graph.sizes, graph.means * gains)
 

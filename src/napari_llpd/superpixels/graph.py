@@ -65,6 +65,14 @@ def cluster_means(
     return sums / np.bincount(clusters, sizes)[:, np.newaxis]
 
 
+def components(pairs: NDArray[np.int32], count: int) -> NDArray[np.int32]:
+    """Number the groups of `count` items that `pairs` connect, from 0."""
+    from scipy.sparse import coo_array, csgraph
+
+    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(count, count))
+    return csgraph.connected_components(links, directed=False)[1]
+
+
 def neighbour_lists(
     pairs: NDArray[np.int32], count: int
 ) -> tuple[NDArray[np.intp], NDArray[np.int32]]:

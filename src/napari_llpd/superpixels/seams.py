@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..images.windows import Tile
 from .connectivity import connect
+from .graph import components
 
 Place = tuple[int, ...]
 
@@ -66,8 +67,6 @@ def cut_out(padded: NDArray[np.int32], tile: Tile) -> tuple[NDArray[np.int32], O
 
 def join_outlines(outlines: dict[Place, Outline], min_size: int) -> Joining:
     """Unite the pieces that are each other's best match, and each small one with its best."""
-    from scipy.sparse import coo_array, csgraph
-
     sizes = np.concatenate([outline.sizes for outline in outlines.values()])
     starts = np.cumsum([0, *(len(outline.sizes) for outline in outlines.values())]).tolist()
     offsets = dict(zip(outlines, starts, strict=False))
@@ -87,9 +86,7 @@ def join_outlines(outlines: dict[Place, Outline], min_size: int) -> Joining:
         united.append(
             pairs[is_best.all(axis=1) | (is_best & (sizes[pairs] < min_size)).any(axis=1)]
         )
-    ends = np.concatenate(united).T
-    links = coo_array((np.ones(ends.shape[1]), ends), shape=(len(sizes), len(sizes)))
-    return Joining(offsets, seams, csgraph.connected_components(links, directed=False)[1])
+    return Joining(offsets, seams, components(np.concatenate(united), len(sizes)))
 
 
 def _seam(
