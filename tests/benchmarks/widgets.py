@@ -14,6 +14,7 @@ from functools import partial
 from statistics import median
 from typing import NamedTuple
 
+import dask.array as da
 import napari
 import numpy as np
 from qtpy.QtCore import Qt, QTimer
@@ -45,6 +46,17 @@ def photograph(function, repeats, viewer):
     image = np.tile(data.coffee(), (repeats, repeats, 1))
     viewer.add_image(image)
     return partial(function, image)
+
+
+def lazy_photograph(repeats, viewer):
+    image = np.tile(data.coffee(), (repeats, repeats, 1))
+    levels = [da.from_array(image[::step, ::step], 1024) for step in (1, 2, 4, 8, 16)]
+    viewer.add_image(levels, multiscale=True, rgb=True)
+    return lambda: nl.segment(levels[0]).labels.compute()
+
+
+def at_full_resolution(widget):
+    widget.picker.level.value = 0
 
 
 def cube(function, shape, viewer):
@@ -84,6 +96,7 @@ CASES = {
     "Segment, 0.24 MP": Case("Segment", partial(photograph, nl.segment, 1)),
     "Segment, 6 MP": Case("Segment", partial(photograph, nl.segment, 5)),
     "Segment, 24 MP": Case("Segment", partial(photograph, nl.segment, 10)),
+    "Segment, 54 MP on Dask": Case("Segment", partial(lazy_photograph, 15), at_full_resolution),
     "Segment, 100×400×400 cube": Case("Segment", partial(cube, nl.segment, (400, 400))),
     "Segment, 64×256×256 volume": Case("Segment", volume),
     "Superpixels, 0.24 MP": Case("Superpixels", partial(photograph, nl.slic, 1)),

@@ -21,7 +21,7 @@ MAX_PLANE_SIDE = 2**14
 MAX_OUTLINED_PIXELS = 2**21
 _COARSEST_SIDE = 1024
 _SAMPLE_SIZE = 2**18
-_FINGERPRINT_SIZE = 2**24
+_FINGERPRINT_BYTES = 2**26
 _TILES_AT_ONCE = 2
 
 
@@ -88,6 +88,6 @@ def fingerprint(data: Any) -> int | None:
     """A checksum that tells whether an array was edited. A huge one is only sampled."""
     if not isinstance(data, np.ndarray):
         return None
-    if data.size > _FINGERPRINT_SIZE:
+    if data.nbytes > _FINGERPRINT_BYTES:
         data = thinned(data)
     return zlib.crc32(np.ascontiguousarray(data).data)
