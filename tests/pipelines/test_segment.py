@@ -176,6 +176,14 @@ def test_two_strokes_in_one_superpixel_divide_it_and_spread_beyond():
     np.testing.assert_array_equal(labels, image + 1)
 
 
+def test_a_brush_that_grazes_a_region_does_not_claim_it():
+    image = np.tile(np.repeat([0.0, 0.1, 1.0], 30), (60, 1))
+    strokes = np.zeros((60, 90), int)
+    strokes[20:40, 10:16], strokes[20:40, 59:66] = 1, 2
+    labels = nl.segment(image, preset="regions").refine(strokes).labels
+    np.testing.assert_array_equal(labels, np.where((image == 1) | (strokes == 2), 2, 1))
+
+
 def test_empty_or_misshapen_strokes_are_named():
     result = nl.segment(DISC, 2)
     with pytest.raises(ValueError, match="strokes has no label"):

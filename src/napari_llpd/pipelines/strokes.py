@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..embedding.pixels import Block, SuperpixelPainter, look_up
 from ..images.raster import nonzero_pixels
 from ..paths.seeds import spread_seeds
-from ..superpixels.graph import cluster_means
+from ..superpixels.graph import SuperpixelGraph, cluster_means
 from .labelling import Partition, painter_for
 from .model import Model
 from .prepare import checked_labels
@@ -17,6 +17,8 @@ from .recipe import Painter
 
 # Within a superpixel, a distance of one region size counts as much as this feature difference.
 POSITION_WEIGHT = 0.2
+# A claim is a graze if it is under this share both of its superpixel and of a claim next to it.
+GRAZE = 0.3
 
 
 class _Marks(NamedTuple):
@@ -27,17 +29,28 @@ class _Marks(NamedTuple):
     owners: NDArray[np.int32]
     features: NDArray[np.float32]
 
+    def where(self, kept: NDArray[np.bool_]) -> "_Marks":
+        return self._make(part[kept] for part in self)
+
+    def claims(self) -> tuple[NDArray[np.intp], ...]:
+        """A claim is one label's marks in one superpixel.
+
+        Returns each claim's superpixel (ascending), label and size, and each mark's claim.
+        """
+        keys = self.owners.astype(np.int64) << 32 | self.labels
+        distinct, claim_of_mark, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+        return *np.divmod(distinct, 2**32), sizes, claim_of_mark
+
 
 def follow_strokes(model: Model, strokes: Any) -> tuple[Partition, NDArray[np.int32]]:
     """The partition that honours `strokes`, and the painted label for each of its labels."""
     marks = _read_marks(model, checked_labels(strokes, model.raster.shape, "strokes"))
     values, labels = np.unique(marks.labels, return_inverse=True)
-    marks = marks._replace(labels=labels.astype(np.int32) + 1)
+    painted = marks._replace(labels=labels.astype(np.int32) + 1)
+    marks = painted.where(~_grazes(painted, model.graph))
 
-    # A claim is one label's marks in one superpixel; the largest claim seeds it.
-    keys = marks.owners.astype(np.int64) * (len(values) + 1) + marks.labels
-    claims, claim_of_mark, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-    owners, claimed = np.divmod(claims, len(values) + 1)
+    # The largest claim on a superpixel seeds it.
+    owners, claimed, sizes, claim_of_mark = marks.claims()
     count = len(model.graph.sizes)
     seeds = np.r_[np.zeros(count), claimed].astype(np.int32)
     by_size = np.argsort(sizes, kind="stable")
@@ -46,7 +59,7 @@ def follow_strokes(model: Model, strokes: Any) -> tuple[Partition, NDArray[np.in
     # A path that ends in a contested superpixel ends at the claim that it most resembles.
     legs = model.tree.legs.copy()
     is_contested = np.bincount(owners, minlength=count) > 1
-    means = cluster_means(marks.features, np.ones(len(keys)), claim_of_mark)
+    means = cluster_means(marks.features, np.ones(len(claim_of_mark)), claim_of_mark)
     for leg, end in zip(*np.nonzero(is_contested[legs]), strict=True):
         here, there = model.tree.legs[leg, end], model.tree.legs[leg, 1 - end]
         rivals = np.arange(*np.searchsorted(owners, [here, here + 1]))
@@ -60,8 +73,25 @@ def follow_strokes(model: Model, strokes: Any) -> tuple[Partition, NDArray[np.in
     painter = SuperpixelPainter(numbered) if is_slow else painter_for(model, numbered)
     assert model.settings.region_size is not None
     weights = POSITION_WEIGHT * np.array(model.raster.spacing) / model.settings.region_size
-    honouring = _Honouring(painter, taken, marks, is_contested, weights)
+    honouring = _Honouring(painter, taken, painted, is_contested, weights)
     return Partition(segments, honouring, len(values)), values
+
+
+def _grazes(marks: _Marks, graph: SuperpixelGraph) -> NDArray[np.bool_]:
+    """The marks where the edge of a brush slipped into a superpixel beside its stroke.
+
+    They keep their label but spread it no further, or a slip would give away a whole region.
+    """
+    from scipy.sparse import csr_array
+
+    owners, labels, sizes, claim_of_mark = marks.claims()
+    count = len(graph.sizes)
+    ends = np.concatenate([graph.pairs, graph.pairs[:, ::-1]]).T
+    touches = csr_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=(count, count))
+    here, there = touches[owners][:, owners].nonzero()
+    largest_beside = np.zeros_like(sizes)
+    np.maximum.at(largest_beside, here, sizes[there] * (labels[here] == labels[there]))
+    return (sizes < GRAZE * np.minimum(largest_beside, graph.sizes[owners]))[claim_of_mark]
 
 
 def _read_marks(model: Model, strokes: Any) -> _Marks:
@@ -111,7 +141,7 @@ class _Honouring:
             # The last coordinate keeps each pixel to the marks in its own superpixel.
             return np.column_stack([positions * self.position_weights, features, 1e4 * owners])
 
-        marks = _Marks._make(part[self.is_contested[self.marks.owners]] for part in self.marks)
+        marks = self.marks.where(self.is_contested[self.marks.owners])
         flat = np.flatnonzero(look_up(self.is_contested, block.superpixels))
         index: Any = np.unravel_index(flat, labels.shape)
         pixels = placed(
