@@ -9,7 +9,7 @@ from magicgui.widgets.bases import Widget
 from napari.layers import Layer
 from psygnal import Signal
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QAbstractSpinBox, QComboBox, QGridLayout, QSizePolicy, QWidget
+from qtpy.QtWidgets import QAbstractSpinBox, QComboBox, QGridLayout, QLineEdit, QSizePolicy, QWidget
 
 from ..settings import Declaration
 
@@ -161,7 +161,6 @@ class Count(Container):
         low, high = int(declared.low), int(declared.high)
         self.slider = Slider(min=low, max=_SLIDER_END, value=low, readout=False)
         self.number = SpinBox(min=low - 1, max=high, value=low - 1)
-        self.number.native.setSpecialValueText("?")
         self.number.native.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
         self.number.native.setStyleSheet("min-width: 36px; max-width: 36px; padding: 1px")
         self.number.native.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -175,6 +174,7 @@ class Count(Container):
         self.slider.changed.connect(self.set)
         self.number.changed.connect(lambda number: self.set(number if number >= low else None))
         self.automatic.changed.connect(lambda on: self.set(None if on else self.slider.value))
+        self._display(None)
 
     @property
     def wanted(self) -> int | None:
@@ -197,7 +197,10 @@ class Count(Container):
     def _display(self, number: int | None) -> None:
         with self.slider.changed.blocked(), self.number.changed.blocked():
             self.number.value = int(self.number.min) if number is None else number
-            if number is not None:
+            if number is None:
+                # The box would show 0, and has no special text of its own.
+                self.number.native.findChild(QLineEdit).clear()
+            else:
                 self.slider.max = max(self.slider.max, number)
                 self.slider.value = number
 
