@@ -1,7 +1,8 @@
 import numba
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
-from napari_llpd.execution import checkpoint, kernel, spread, watch
+from napari_llpd.execution import checkpoint, kernel, single_threaded_blas, spread, watch
 
 
 @pytest.mark.parametrize("n_threads", [1, 2, 8])
@@ -38,3 +39,18 @@ def test_a_kernel_runs_where_it_cannot_be_cached(monkeypatch):
 
     monkeypatch.setattr(numba.core.dispatcher.Dispatcher, "enable_caching", refuse)
     assert kernel(lambda number: number + 1)(1) == 2
+
+
+def test_blas_gets_its_threads_back_after_the_last_job():
+    def threads():
+        # Other packages may bring copies of BLAS that the jobs never use.
+        libraries = [item for item in threadpool_info() if "numpy" in item["filepath"]]
+        return {item["num_threads"] for item in libraries}
+
+    with threadpool_limits(2, user_api="blas"):
+        before = threads()
+        with single_threaded_blas:
+            with single_threaded_blas:
+                pass
+            assert threads() <= {1}
+        assert threads() == before

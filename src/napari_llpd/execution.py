@@ -3,10 +3,11 @@
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import ContextDecorator, contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, cached_property
 from itertools import count
+from threading import Lock
 from typing import Any, ParamSpec, TypeVar
 
 import numba
@@ -59,6 +60,38 @@ def checkpoint(stage: str | None = None) -> None:
     """Let the watcher cancel, and tell it of a stage that begins."""
     if watcher := _watcher.get():
         watcher(stage)
+
+
+class _SingleThreadedBlas(ContextDecorator):
+    """Keeps BLAS to one thread while any job runs, and then gives the user's setting back.
+
+    Its idle threads spin on the cores that `spread` needs, which costs up to 40% of the time.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._n_jobs = Lock(), 0
+
+    @cached_property
+    def _libraries(self) -> Any:
+        import scipy.linalg  # noqa: F401  (it has a BLAS of its own, which must be loaded by now)
+        from threadpoolctl import ThreadpoolController
+
+        return ThreadpoolController().select(user_api="blas")
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._n_jobs:
+                self._limit = self._libraries.limit(limits=1)
+            self._n_jobs += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._n_jobs -= 1
+            if not self._n_jobs:
+                self._limit.restore_original_limits()
+
+
+single_threaded_blas = _SingleThreadedBlas()
 
 
 @cache

@@ -8,7 +8,7 @@ from numpy import float32 as f32
 from numpy.typing import ArrayLike, NDArray
 
 from ..embedding.biased_cuts import biased_cut, heavy_tailed_affinity
-from ..execution import checkpoint
+from ..execution import checkpoint, single_threaded_blas
 from ..images.bands import fit_bands
 from ..images.cube import Cube
 from ..images.features import components
@@ -69,6 +69,7 @@ class TargetDetector:
     It takes the keywords of `detect_target`, other than the example.
     """
 
+    @single_threaded_blas
     def __init__(
         self, image: ArrayLike | Cube, *, mask: ArrayLike | None = None, **settings: Any
     ) -> None:
@@ -93,6 +94,7 @@ class TargetDetector:
         values = components(self.raster, self._band_map)[0]
         self._evidence = Evidence(values, canvas.superpixels, model.graph, n_strong, given.seed)
 
+    @single_threaded_blas
     def score(
         self, example: ArrayLike | None = None, *, spectrum: ArrayLike | None = None
     ) -> NDArray[f32]:

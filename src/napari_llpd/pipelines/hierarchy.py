@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..dominant_sets.levels import Nesting, nest, suggest_level
 from ..dominant_sets.recursion import Options, Split, divide
-from ..execution import checkpoint
+from ..execution import checkpoint, single_threaded_blas
 from ..images.cube import Cube
 from ..images.probes import occupied_share
 from ..images.raster import ChannelAxis, Raster
@@ -26,6 +26,7 @@ USUAL_COUNTS = (1600, 4000)
 MAX_SUPERPIXELS = 12_000
 
 
+@single_threaded_blas
 def segment_hierarchy(
     image: ArrayLike | Cube,
     *,

@@ -7,6 +7,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from ..embedding.affinity import check_dense
+from ..execution import single_threaded_blas
 from ..images.cube import Cube
 from ..images.raster import MAX_LOADED_BYTES, ChannelAxis, Raster
 from ..superpixels.slic import count_cells
@@ -21,6 +22,7 @@ MAX_SUPERPIXELS = 2_000_000
 MAX_EXTENSION_PAIRS = 10**11
 
 
+@single_threaded_blas
 def segment(
     image: ArrayLike | Cube,
     n_segments: int | None = None,

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..embedding.pixels import Block, look_up
-from ..execution import checkpoint
+from ..execution import checkpoint, single_threaded_blas
 from ..images.raster import Raster
 from . import inspection
 from .canvas import WholeCanvas
@@ -192,6 +192,7 @@ class Segmentation:
         )
 
 
+@single_threaded_blas
 def cut(model: Model, settings: SegmentSettings, previous: Segmentation | None) -> Segmentation:
     """Label an image whose model is built, choosing the number of segments if none is set."""
     wanted = settings.n_segments or min(model.recipe.count(model), MAX_SEGMENTS)

@@ -5,6 +5,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from ..execution import single_threaded_blas
 from ..images.cube import Cube
 from ..images.raster import ChannelAxis
 from ..superpixels.settings import TiledSettings
@@ -13,6 +14,7 @@ from .prepare import prepare
 REGION_SIZE = 10
 
 
+@single_threaded_blas
 def slic(
     image: ArrayLike | Cube,
     region_size: int | None = REGION_SIZE,
