@@ -84,8 +84,9 @@ def test_superpixel_borders_do_not_gather_on_seams(side):
 
 
 def test_every_part_of_a_tiled_result_works(tmp_path):
-    result = nl.segment(zarr.array(PHOTO, chunks=(64, 64, 3)), 5, tile_size=128)
-    result.labels.rechunk(100).to_zarr(tmp_path / "labels.zarr")
+    result = nl.segment(zarr.array(PHOTO, chunks=(64, 64, 3)), 5, tile_size=100)
+    assert result.labels.chunks == ((86, 86, 84),) * 2
+    result.labels.to_zarr(tmp_path / "labels.zarr")
     labels = zarr.open(tmp_path / "labels.zarr")[:]
     table = result.table()
     assert table["size"].tolist() == np.bincount(labels.ravel())[1:].tolist()

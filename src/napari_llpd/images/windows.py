@@ -1,5 +1,6 @@
 """Dividing an image into tiles, and reading one window of it in a Dask task."""
 
+import bisect
 import itertools
 import math
 import mmap
@@ -84,7 +85,7 @@ def cell_shape(shape: tuple[int, ...], spacing: tuple[float, ...], size: int) ->
 
 
 def tile_grid(raster: Raster, tile_size: int, region_size: int) -> NDArray[Any]:
-    """An array of `Tile`s that are of about equal size, each padded by one cell of SLIC's grid."""
+    """An array of `Tile`s of equal size, but for the last, padded to whole cells of SLIC's grid."""
     largest = cell_shape(raster.shape, raster.spacing, max(tile_size, region_size))
     cell = cell_shape(raster.shape, raster.spacing, region_size)
     axes = list(map(_divide_axis, raster.shape, largest, cell))
@@ -98,14 +99,16 @@ def _divide_axis(length: int, most: int, step: int) -> list[tuple[slice, slice]]
     n_cells = round(length / step)
     margin = (length - n_cells * step) // 2
     edges = [0, *range(margin + step, margin + n_cells * step, step), length]
-    cuts = np.linspace(0, n_cells, min(math.ceil(length / most), n_cells) + 1).round().astype(int)
+    # Equal cores are what Zarr can store without rechunking.
+    size = math.ceil(length / math.ceil(length / most))
     windows = []
-    for first, last in itertools.pairwise(cuts.tolist()):
-        start, stop = edges[max(first - 1, 0)], edges[min(last + 1, n_cells)]
+    for core in (slice(at, min(at + size, length)) for at in range(0, length, size)):
+        start = edges[max(bisect.bisect_right(edges, core.start - 0.75 * step) - 1, 0)]
+        stop = edges[min(bisect.bisect_left(edges, core.stop + 0.75 * step), n_cells)]
         # SLIC centres its grid, so a margin at one end of the window needs its twin at the other.
         if (start == 0) != (stop == length):
             start, stop = start - margin * (stop == length), stop + margin * (start == 0)
-        windows.append((slice(edges[first], edges[last]), slice(max(start, 0), min(stop, length))))
+        windows.append((core, slice(max(start, 0), min(stop, length))))
     return windows
 
 

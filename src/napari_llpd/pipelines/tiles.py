@@ -148,7 +148,8 @@ class Tiles:
         if self._grid.size == 1:
             return compute_tiles(self._windows, "Reading the image")[0]
         shapes = [tile.shape for tile in self._grid.flat]
-        side = tuple(np.minimum(np.min(shapes, axis=0)[-2:], PATCH).tolist())
+        read = [[part.stop - part.start for part in tile.padded] for tile in self._grid.flat]
+        side = tuple(np.minimum(np.min(read, axis=0)[-2:], PATCH).tolist())
 
         def draw(weights: NDArray[Any], search: bool) -> Raster:
             shares = weights / weights.sum()
