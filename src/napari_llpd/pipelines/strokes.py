@@ -30,7 +30,7 @@ class _Marks(NamedTuple):
     features: NDArray[np.float32]
 
     def where(self, kept: NDArray[np.bool_]) -> "_Marks":
-        return self._make(part[kept] for part in self)
+        return _Marks._make(part[kept] for part in self)
 
     def claims(self) -> tuple[NDArray[np.intp], ...]:
         """A claim is one label's marks in one superpixel.
