@@ -3,8 +3,10 @@
 import gc
 import logging
 import re
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,12 +20,31 @@ from ..execution import watch
 # that dragging a slider shows results all the way.
 _PATIENCE = 0.3
 _LONG = 1.0
+_SWITCH_SECONDS = 0.0005
 
 _logger = logging.getLogger(__name__)
 
 
 class _Cancelled(BaseException):
     """Not an Exception, so that nothing on the way mistakes it for a failure to recover from."""
+
+
+@contextmanager
+def _quick_switching() -> Iterator[None]:
+    """Hand the GIL over more often.
+
+    Drawing takes it back dozens of times, and would wait 5 ms for each while a job runs Python.
+    """
+    usual = sys.getswitchinterval()
+    # If another widget's job has shortened it, that job gives it back.
+    is_ours = usual > 1.5 * _SWITCH_SECONDS
+    if is_ours:
+        sys.setswitchinterval(_SWITCH_SECONDS)
+    try:
+        yield
+    finally:
+        if is_ours:
+            sys.setswitchinterval(usual)
 
 
 @dataclass(eq=False, repr=False)
@@ -58,9 +79,15 @@ class Job(event.Listener):
         return f"<LLPD {self.kind}>"
 
     def run(self) -> None:
+        if self.kind == "run":
+            self._shorten_collections()
         # No error may reach napari's worker, which shows a traceback or loses it altogether.
         try:
-            with watch(self._watch), event.install_listener("numba:compile", self):
+            with (
+                _quick_switching(),
+                watch(self._watch),
+                event.install_listener("numba:compile", self),
+            ):
                 self._outcome = (self.work(), None)
         except _Cancelled:
             pass
