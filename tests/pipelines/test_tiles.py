@@ -117,7 +117,7 @@ def test_a_cluster_gives_the_labels_that_threads_give(mapped):
         return photo.labels.compute(), cube.labels.compute()
 
     on_threads = both()
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(host="127.0.0.1", **options) as cluster, Client(cluster) as client:
         on_cluster = both()
         assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
