@@ -31,7 +31,7 @@ def install_virtual_display():
         as_root = [] if os.geteuid() == 0 else ["sudo"]
         apt = [*as_root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-q"]
         run(*apt, "update")
-        run(*apt, "install", "-y", "--no-install-recommends", *packages)
+        run(*apt, "install", "-y", *packages)
 
 
 if __name__ == "__main__":
