@@ -7,7 +7,6 @@ import sys
 import warnings
 from functools import partial
 
-import cv2
 import higra as hg
 import numpy as np
 from skimage import segmentation
@@ -16,13 +15,10 @@ from sklearn.cluster import KMeans, MiniBatchKMeans
 import napari_llpd as nl
 from tests.benchmarks import inputs
 from tests.benchmarks.measuring import duration, print_table, time_and_memory
+from tests.benchmarks.peers import opencv_graph
 from tests.benchmarks.speed import opencv_slic
 
 HEADER = ["Job", "Input", "Time", "MB", "Fastest peer", "Its time", "Its MB", "Times as fast"]
-
-
-def opencv_graph(image):
-    return cv2.ximgproc.segmentation.createGraphSegmentation(0.8, 400, 500).processImage(image)
 
 
 def higra_cut(image, count):
@@ -34,7 +30,7 @@ def higra_cut(image, count):
 
 
 def region_peers(image, count):
-    peers = {"OpenCV graph": partial(opencv_graph, image)}
+    peers = {"OpenCV graph": partial(opencv_graph(image), (400, 500))}
     if image[..., 0].size < 2e6:
         peers["Higra"] = partial(higra_cut, image, count)
         peers["felzenszwalb"] = partial(segmentation.felzenszwalb, image, 500, min_size=1000)

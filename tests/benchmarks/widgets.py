@@ -22,6 +22,7 @@ from skimage import data
 
 import napari_llpd as nl
 from napari_llpd.samples import hyperspectral_scene
+from tests.benchmarks.measuring import seconds
 from tests.plugin.driving import (
     close,
     dock,
@@ -114,12 +115,6 @@ CASES = {
     "Compare, 0.24 MP": Case("Compare", partial(labels, (400, 600))),
     "Compare, 6 MP": Case("Compare", partial(labels, (2000, 3000))),
 }
-
-
-def seconds(function):
-    start = time.perf_counter()
-    function()
-    return time.perf_counter() - start
 
 
 def longest_stall(action):

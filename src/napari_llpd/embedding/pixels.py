@@ -14,6 +14,14 @@ from .kmeans import nearest_centres
 CHUNK_PIXELS = 16_384
 
 
+def within(
+    positions: NDArray[np.intp], origin: tuple[int, ...], shape: tuple[int, ...]
+) -> NDArray[np.bool_]:
+    """Which rows of `positions` lie in the box of this origin and shape."""
+    local = positions - origin
+    return np.asarray(((local >= 0) & (local < shape)).all(axis=1))
+
+
 class Block(NamedTuple):
     """An image or one tile of it. `superpixels` are numbered as in the whole image."""
 
@@ -23,9 +31,8 @@ class Block(NamedTuple):
 
     def locate(self, positions: NDArray[np.intp]) -> tuple[NDArray[np.bool_], tuple[Any, ...]]:
         """Which rows of `positions` in the whole image lie in this block, and their index in it."""
-        local = positions - self.origin
-        inside = np.asarray(((local >= 0) & (local < self.superpixels.shape)).all(axis=1))
-        return inside, tuple(local[inside].T)
+        inside = within(positions, self.origin, self.superpixels.shape)
+        return inside, tuple((positions[inside] - self.origin).T)
 
 
 class Pixels(NamedTuple):

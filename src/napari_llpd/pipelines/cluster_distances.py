@@ -89,10 +89,15 @@ def llpd_neighbors(
     return nearest_points(dendrogram_of(table, settings), k)
 
 
-def read_points(points: Any) -> NDArray[np.float64]:
-    """Check a table of points, and return it as float64 rows."""
+def check_unmasked(points: Any) -> None:
+    """Refuse a masked table, whose mask any conversion to an array would drop."""
     if np.ma.is_masked(points):
         raise ValueError("points has masked entries. Drop those rows, or fill them in")
+
+
+def read_points(points: Any) -> NDArray[np.float64]:
+    """Check a table of points, and return it as float64 rows."""
+    check_unmasked(points)
     table = np.asarray(points)
     if table.dtype.kind not in "biuf":
         raise TypeError(

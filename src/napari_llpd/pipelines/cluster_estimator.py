@@ -15,7 +15,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .cluster import cluster_points
-from .cluster_distances import read_points
+from .cluster_distances import check_unmasked
 from .cluster_settings import ClusterSettings
 
 
@@ -109,5 +109,5 @@ class LLPDClustering(
         return self.clustering_.transform(self._checked(X, reset=False)).astype(np.float64)
 
     def _checked(self, X: Any, reset: bool) -> NDArray[Any]:
-        # scikit-learn's check would drop a mask, and with it what the caller meant to leave out.
-        return validate_data(self, read_points(X) if np.ma.is_masked(X) else X, reset=reset)
+        check_unmasked(X)
+        return validate_data(self, X, reset=reset)

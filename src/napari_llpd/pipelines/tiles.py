@@ -5,6 +5,7 @@ for its superpixels, which are kept compressed. A lazy result reads a tile again
 pixels.
 """
 
+import operator
 import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -16,7 +17,7 @@ import numpy as np
 from dask import delayed
 from numpy.typing import DTypeLike, NDArray
 
-from ..embedding.pixels import Block, SuperpixelPainter
+from ..embedding.pixels import Block, SuperpixelPainter, within
 from ..execution import checkpoint
 from ..images.features import FeatureMap, Features, extract_features
 from ..images.patches import flat_bands, sample_patches, stack_samples, varying_patches
@@ -191,13 +192,15 @@ class TiledCanvas(Tiles):
         if isinstance(function, SuperpixelPainter):
             tasks = [delayed(SuperpixelPainter.paint)(shared, labels) for labels in self._labels]
         else:
-            tasks = [delayed(_call)(shared, block) for block in self._blocks]
+            tasks = [delayed(operator.call)(shared, block) for block in self._blocks]
         return self._assembled(tasks, dtype, n_values)
 
     def gather(self, function: Callable[[Raster, Block], T]) -> list[T]:
         shared = constant(function)
         tasks = [
-            delayed(_call)(shared, delayed(Raster.crop)(window, constant(tile.inner)), block)
+            delayed(operator.call)(
+                shared, delayed(Raster.crop)(window, constant(tile.inner)), block
+            )
             for window, tile, block in zip(
                 self._windows, self._grid.flat, self._blocks, strict=True
             )
@@ -206,8 +209,7 @@ class TiledCanvas(Tiles):
 
     def blocks_at(self, positions: NDArray[np.intp]) -> Iterable[Block]:
         for tile, block in zip(self._grid.flat, self._blocks, strict=True):
-            local = positions - tile.origin
-            if ((local >= 0) & (local < tile.shape)).all(axis=1).any():
+            if within(positions, tile.origin, tile.shape).any():
                 checkpoint()
                 yield block.compute()
 
@@ -226,7 +228,3 @@ def _core(features: Features, tile: Tile) -> Features:
 
 def _count_data(window: Raster) -> int:
     return len(pixels_with_data(window))
-
-
-def _call(function: Callable[..., T], *arguments: Any) -> T:
-    return function(*arguments)
