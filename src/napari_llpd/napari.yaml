@@ -5,22 +5,22 @@ contributions:
   commands:
     - id: napari-llpd.segment
       title: Segment
-      python_name: napari_llpd.plugin.segment:SegmentWidget
+      python_name: napari_llpd.plugin.widgets.segment.widget:SegmentWidget
     - id: napari-llpd.superpixels
       title: Superpixels
-      python_name: napari_llpd.plugin.superpixels:SuperpixelsWidget
+      python_name: napari_llpd.plugin.widgets.superpixels:SuperpixelsWidget
     - id: napari-llpd.hierarchy
       title: Hierarchy
-      python_name: napari_llpd.plugin.hierarchy:HierarchyWidget
+      python_name: napari_llpd.plugin.widgets.hierarchy:HierarchyWidget
     - id: napari-llpd.targets
       title: Find targets
-      python_name: napari_llpd.plugin.targets:TargetsWidget
+      python_name: napari_llpd.plugin.widgets.targets:TargetsWidget
     - id: napari-llpd.points
       title: Cluster points
-      python_name: napari_llpd.plugin.points:PointsWidget
+      python_name: napari_llpd.plugin.widgets.points:PointsWidget
     - id: napari-llpd.compare
       title: Compare
-      python_name: napari_llpd.plugin.compare:CompareWidget
+      python_name: napari_llpd.plugin.widgets.compare:CompareWidget
     - id: napari-llpd.read
       title: Read an ENVI or MATLAB cube
       python_name: napari_llpd.plugin.reader:get_reader

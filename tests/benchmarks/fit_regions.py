@@ -13,9 +13,9 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 import napari_llpd as nl
-from napari_llpd.paths.border_cues import CUES, SIZE, log_cues
-from napari_llpd.paths.merging import merge_regions
-from napari_llpd.pipelines.regions import count_above, region_sums
+from napari_llpd.llpd.merging import merge_regions
+from napari_llpd.segmentation.regions.border_cues import CUES, SIZE, log_cues
+from napari_llpd.segmentation.regions.method import count_above, region_sums
 from tests.benchmarks import bsds
 from tests.benchmarks.quality import REGIONS_HEIGHTS
 

@@ -13,14 +13,14 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 import napari_llpd as nl
-from napari_llpd.dominant_sets.cuts import connected_parts
-from napari_llpd.dominant_sets.levels import nest
-from napari_llpd.dominant_sets.recursion import divide
-from napari_llpd.pipelines.hierarchy import solver_options
-from napari_llpd.pipelines.hierarchy_lattice import build_lattice
-from napari_llpd.pipelines.hierarchy_result import Levels
-from napari_llpd.pipelines.hierarchy_settings import HierarchySettings
-from napari_llpd.pipelines.prepare import Prepared, prepare
+from napari_llpd.hierarchy.conductance import build_lattice
+from napari_llpd.hierarchy.cuts import connected_parts
+from napari_llpd.hierarchy.levels import nest
+from napari_llpd.hierarchy.recursion import divide
+from napari_llpd.hierarchy.result import Levels
+from napari_llpd.hierarchy.segment import solver_options
+from napari_llpd.hierarchy.settings import HierarchySettings
+from napari_llpd.superpixels.division import Prepared, prepare
 from tests.benchmarks import bsds
 from tests.benchmarks.bsds import Row
 

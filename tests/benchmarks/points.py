@@ -15,8 +15,8 @@ from skimage.data import astronaut
 from skimage.transform import resize
 from sklearn.cluster import HDBSCAN, SpectralClustering
 
-from napari_llpd.paths.spanning_tree import euclidean_tree
-from napari_llpd.pipelines.cluster_estimator import LLPDClustering
+from napari_llpd.llpd.spanning_tree import euclidean_tree
+from napari_llpd.points.estimator import LLPDClustering
 from tests.benchmarks import point_sets
 
 # The defaults were chosen on seeds 0 to 9.

@@ -13,7 +13,7 @@ import numpy as np
 from tqdm import tqdm
 
 import napari_llpd as nl
-from napari_llpd.pipelines.regions import count_above
+from napari_llpd.segmentation.regions.method import count_above
 from tests.benchmarks import bsds, hierarchy_rows, peers
 from tests.benchmarks.bsds import THESIS_COUNTS, Row, Sample
 

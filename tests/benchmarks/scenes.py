@@ -15,7 +15,7 @@ from skimage import data
 from sklearn.cluster import KMeans
 
 import napari_llpd as nl
-from napari_llpd.pipelines.detect import TargetDetector
+from napari_llpd.detection.detect import TargetDetector
 from napari_llpd.samples import hyperspectral_scene
 from tests.benchmarks.measuring import duration, print_table, time_and_memory
 

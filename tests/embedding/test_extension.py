@@ -3,10 +3,10 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from napari_llpd.embedding.affinity import llpd_affinity
+from napari_llpd.embedding.eigenpairs import solve
 from napari_llpd.embedding.extension import EuclideanExtension, LLPDExtension
-from napari_llpd.embedding.spectrum import solve
-from napari_llpd.paths.dendrogram import Dendrogram
-from napari_llpd.paths.spanning_tree import euclidean_tree
+from napari_llpd.llpd.dendrogram import Dendrogram
+from napari_llpd.llpd.spanning_tree import euclidean_tree
 from tests.references import llpd, minimax
 
 

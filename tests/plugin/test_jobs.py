@@ -12,10 +12,10 @@ import numpy as np
 import pytest
 
 import napari_llpd as nl
-from napari_llpd.execution import checkpoint
-from napari_llpd.plugin import segment as segment_module
 from napari_llpd.plugin.jobs import Job
-from napari_llpd.plugin.segment import SegmentWidget
+from napari_llpd.plugin.widgets.segment import widget as segment_module
+from napari_llpd.plugin.widgets.segment.widget import SegmentWidget
+from napari_llpd.runtime import checkpoint
 from tests.plugin.driving import dock, quadrants, remove_layers, run, settle, wait_until
 
 
@@ -125,7 +125,7 @@ def test_the_widget_says_that_it_is_compiling(model, monkeypatch):
 
 
 def test_no_array_of_a_result_is_computed_on_the_windows_thread(model, monkeypatch):
-    from napari_llpd.pipelines.canvas import WholeCanvas
+    from napari_llpd.tiling.whole import WholeCanvas
 
     threads = set()
     for name in ("paint", "gather"):

@@ -10,8 +10,8 @@ from qtpy.QtWidgets import QInputDialog
 from scipy.io import savemat
 
 from napari_llpd.__main__ import main
+from napari_llpd.io import FILENAME_PATTERNS
 from napari_llpd.plugin.reader import get_reader, read_layers
-from napari_llpd.readers import FILENAME_PATTERNS
 from tests.plugin.driving import cube, dock, pause, run
 
 
@@ -113,7 +113,7 @@ def test_the_command_names_a_missing_file(capsys):
 )
 @pytest.mark.filterwarnings("ignore:.*byte order")
 def test_public_files_need_only_run(model, data_folder, name, plugin, shape):
-    from napari_llpd.plugin.segment import SegmentWidget
+    from napari_llpd.plugin.widgets.segment.widget import SegmentWidget
 
     model.open(data_folder / name, plugin=plugin)
     widget = SegmentWidget(model)

@@ -4,9 +4,9 @@ import pytest
 from scipy import ndimage
 
 import napari_llpd as nl
-from napari_llpd.plugin.compare import CompareWidget
-from napari_llpd.plugin.hierarchy import HierarchyWidget
-from napari_llpd.plugin.targets import TargetsWidget
+from napari_llpd.plugin.widgets.compare import CompareWidget
+from napari_llpd.plugin.widgets.hierarchy import HierarchyWidget
+from napari_llpd.plugin.widgets.targets import TargetsWidget
 from tests.plugin.driving import choose, click, cube, dock, quadrants, run, settle
 
 

@@ -7,8 +7,8 @@ import zarr
 from napari.layers import Image
 from qtpy.QtWidgets import QApplication
 
-from napari_llpd.plugin.axes import guess_axes
-from napari_llpd.plugin.segment import SegmentWidget
+from napari_llpd.plugin.layers.axes import guess_axes
+from napari_llpd.plugin.widgets.segment.widget import SegmentWidget
 from tests.plugin.driving import choose, cube, dock, quadrants, run, settle
 
 

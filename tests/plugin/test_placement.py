@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import napari_llpd as nl
-from napari_llpd.plugin import display
-from napari_llpd.plugin.segment import SegmentWidget
+from napari_llpd.plugin.layers import display
+from napari_llpd.plugin.widgets.segment.widget import SegmentWidget
 from tests.plugin.driving import choose, cube, dock, quadrants, run, settle
 
 AFFINE = np.array([[1, 0, 0, 0], [0, 0.9, 0.2, 7], [0, -0.1, 1.1, -3], [0, 0, 0, 1]])

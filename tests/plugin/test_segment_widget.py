@@ -8,7 +8,7 @@ from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QLabel, QWidget
 
 import napari_llpd as nl
-from napari_llpd.plugin.segment import SegmentWidget
+from napari_llpd.plugin.widgets.segment.widget import SegmentWidget
 from tests.plugin.driving import choose, click, cube, dock, quadrants, run, settle
 
 

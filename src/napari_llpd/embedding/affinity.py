@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..execution import checkpoint
-from ..paths.dendrogram import Dendrogram
+from ..llpd.dendrogram import Dendrogram
+from ..runtime import checkpoint
 
 # Euclidean affinities need the whole matrix.
 MAX_DENSE_POINTS = 6000

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..execution import fast_kernel, kernel
-from ..paths.dendrogram import Dendrogram
+from ..llpd.dendrogram import Dendrogram
+from ..runtime import fast_kernel, kernel
 
 Matrix = NDArray[np.float64]
 Lists = tuple[NDArray[np.intp], NDArray[np.int32]]

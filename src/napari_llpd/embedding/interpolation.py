@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..execution import fast_kernel
+from ..runtime import fast_kernel
 from .pixels import Pixels
 
 # Beyond the centres' hull, far-off vertices complete the simplex with almost no weight.

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import float32 as f32
 from numpy.typing import NDArray
 
-from ..execution import checkpoint, fast_kernel, spread
+from ..runtime import checkpoint, fast_kernel, spread
 
 MAX_STARTS = 4
 MAX_ROUNDS = 40

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..execution import kernel, spread
-from ..images.features import Features
+from ..features.values import Features
+from ..runtime import kernel, spread
 from ..superpixels.runs import find_runs
 from .kmeans import nearest_centres
 

@@ -1,1 +1,1 @@
-"""From any image to features: axes, valid pixels, scaling, colour, bands and smoothing."""
+"""What an image is: its pixels with their axes, calibration and validity."""

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from .pixels import has_data
 from .raster import Raster
-from .values import has_data
 
 FEW, MANY = 32, 1024
 # Multiples of an irrational number scatter evenly, and fall in step with no pattern.

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .calibration import Calibration, calibration_of
 from .cube import Cube
 
 ChannelAxis = int | Literal["auto"] | None
@@ -25,20 +26,26 @@ MAX_LOADED_BYTES = 4 * 2**30
 class Raster:
     """A checked image. `data` is a (channels, *spatial) view of the input, never a copy.
 
-    `data` and `mask` are NumPy arrays, or Dask arrays where the input was lazy. `spacing` holds
-    only the ratio between axes: its smallest value is 1. `channel_axis` is the input's.
+    `data` and `mask` are NumPy arrays, or Dask arrays where the input was lazy. They lack the
+    `dropped` spatial axes, whose length is 1: a caller's array loses those in `per_pixel`, and a
+    result gains them in `unsqueezed`. `aspect` is a pixel's size along each of the others, over
+    the smallest. `channel_axis` is the input's.
     """
 
     data: Any
     channel_axis: int | None
     rgb: bool
-    spacing: tuple[float, ...]
+    aspect: tuple[float, ...]
+    calibration: Calibration
+    dropped: tuple[int, ...] = ()
     mask: Any = None
     no_data: float | None = None
     bad_bands: tuple[int, ...] = ()
     wavelengths: NDArray[np.floating] | None = None
     wavelength_units: str | None = None
     band_names: tuple[str, ...] | None = None
+    gains: NDArray[np.floating] | None = None
+    offsets: NDArray[np.floating] | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -62,10 +69,32 @@ class Raster:
         return not isinstance(self.data, np.ndarray)
 
     @property
-    def keywords(self) -> dict[str, Any]:
-        """The keywords that read the input in this way again."""
-        names = ("channel_axis", "rgb", "spacing", "no_data")
-        return {name: getattr(self, name) for name in names}
+    def given_shape(self) -> tuple[int, ...]:
+        """The spatial shape as the caller knows it."""
+        lengths = iter(self.shape)
+        n_axes = len(self.shape) + len(self.dropped)
+        return tuple(1 if axis in self.dropped else next(lengths) for axis in range(n_axes))
+
+    def per_pixel(self, array: ArrayLike, name: str) -> Any:
+        """Check that an argument holds one number for each pixel, and give it `shape`."""
+        return _without_axes(spatial_array(array, self.given_shape, name), self.dropped)
+
+    def unsqueezed(self, array: Any) -> Any:
+        """Give the last axes of a result the `given_shape`."""
+        axes = range(len(self.given_shape))
+        index = (np.newaxis if axis in self.dropped else slice(None) for axis in axes)
+        return array[..., *index] if self.dropped else array
+
+    def pixel(self, pixel: Any) -> tuple[int, ...]:
+        """Check that an argument holds the coordinates of one pixel, and give them in `shape`."""
+        position, shape = np.asarray(pixel), self.given_shape
+        if position.dtype.kind in "iuf" and position.shape == (len(shape),):
+            position = np.rint(position)
+            if np.all((position >= 0) & (position < shape)):
+                return tuple(np.delete(position, self.dropped).astype(int).tolist())
+        raise ValueError(
+            f"pixel must be {len(shape)} coordinates within shape {shape}; got {pixel!r}"
+        )
 
     def crop(self, window: Window) -> "Raster":
         """A view of a spatial window."""
@@ -87,6 +116,7 @@ class Raster:
 
     def like_input(self, channels: Any) -> Any:
         """Give a (channels, *spatial) array the input's order of axes."""
+        channels = self.unsqueezed(channels)
         if self.channel_axis is None:
             return channels[0]
         return np.moveaxis(channels, 0, self.channel_axis)
@@ -117,42 +147,55 @@ def as_raster(
     """Check an image and the keywords that say how to read it. Nothing is loaded or copied."""
     if rgb is not None and not isinstance(rgb, bool | np.bool_):
         raise TypeError(f"rgb must be True, False or None; got {rgb!r}")
-    cube = image if isinstance(image, Cube) else None
-    if isinstance(image, Cube):
-        channel_axis = image.channel_axis if channel_axis == "auto" else channel_axis
-        no_data = image.no_data if no_data is None else no_data
-        image, rgb = image.data, bool(rgb)
-
-    data = _checked_array(image)
+    if not isinstance(image, Cube):
+        cube = Cube(image, None)
+    elif image.n_frames > 1:
+        raise ValueError(
+            f"image is a time series of {image.n_frames} frames, and this takes one. "
+            "Pass image.frame(0), or another"
+        )
+    else:
+        cube = image.frame(0)
+        channel_axis = cube.channel_axis if channel_axis == "auto" else channel_axis
+        rgb = cube.rgb if rgb is None else rgb
+    data = _checked_array(cube.data)
     axis = _resolved_channel_axis(data.shape, channel_axis, rgb)
     looks_like_colour = axis == data.ndim - 1 and data.shape[-1] in (3, 4)
     data = data[np.newaxis] if axis is None else np.moveaxis(data, axis, 0)
     if rgb and len(data) not in (3, 4):
         raise ValueError(f"rgb=True needs 3 or 4 channels; image has {len(data)}. Use rgb=False")
     shape = data.shape[1:]
-    if not 2 <= len(shape) <= MAX_SPATIAL_AXES:
+    dropped = tuple(at for at, length in enumerate(shape) if length == 1)[: max(len(shape) - 2, 0)]
+    kept = [at for at in range(len(shape)) if at not in dropped]
+    if not 2 <= len(kept) <= MAX_SPATIAL_AXES:
         raise ValueError(
             f"image must have 2 to {MAX_SPATIAL_AXES} spatial axes; with channel_axis={axis} its "
             f"spatial shape is {shape}. Use channel_axis=None for an image without channels"
         )
+    calibration = calibration_of(cube, spacing, len(shape))
     return Raster(
-        data=data,
+        data=_without_axes(data, tuple(at + 1 for at in dropped)),
         channel_axis=axis,
         rgb=looks_like_colour if rgb is None else bool(rgb),
-        spacing=_spacing_ratios(spacing, len(shape)),
-        mask=None if mask is None else as_mask(mask, shape, "mask"),
-        no_data=no_data,
-        **({} if cube is None else _band_description(cube, axis)),
+        aspect=calibration.aspect(kept),
+        calibration=calibration,
+        dropped=dropped,
+        mask=None if mask is None else _without_axes(as_mask(mask, shape, "mask"), dropped),
+        no_data=cube.no_data if no_data is None else no_data,
+        **_band_description(cube, data.shape[0], axis) if isinstance(image, Cube) else {},
     )
 
 
-def _band_description(cube: Cube, axis: int | None) -> dict[str, Any]:
+def _without_axes(array: Any, axes: tuple[int, ...]) -> Any:
+    return array.squeeze(axes) if axes else array
+
+
+def _band_description(cube: Cube, n_bands: int, axis: int | None) -> dict[str, Any]:
     """What a cube says of its bands, unless another axis is taken for the channels."""
     shape = np.shape(cube.data)
     if axis != _resolved_channel_axis(shape, cube.channel_axis, False):
         return {}
-    n_bands = 1 if axis is None else shape[axis]
-    lists = {"wavelengths": cube.wavelengths, "band_names": cube.band_names}
+    lists = {key: getattr(cube, key) for key in ("wavelengths", "band_names", "gains", "offsets")}
     for name, values in lists.items():
         if values is not None and len(values) != n_bands:
             raise ValueError(f"{name} must have {n_bands} entries, one a band; got {len(values)}")
@@ -204,16 +247,6 @@ def nonzero_pixels(array: Any) -> tuple[NDArray[np.intp], NDArray[Any]]:
     return np.concatenate(positions), np.concatenate([part[1] for part in parts])
 
 
-def checked_pixel(pixel: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
-    """Check that an argument holds the coordinates of one pixel, rounding them."""
-    position = np.asarray(pixel)
-    if position.dtype.kind in "iuf" and position.shape == (len(shape),):
-        position = np.rint(position)
-        if np.all((position >= 0) & (position < shape)):
-            return tuple(position.astype(int).tolist())
-    raise ValueError(f"pixel must be {len(shape)} coordinates within shape {shape}; got {pixel!r}")
-
-
 def _checked_array(image: Any) -> Any:
     if isinstance(image, str | PathLike):
         raise TypeError(
@@ -239,10 +272,13 @@ def _resolved_channel_axis(
     if channel_axis is None:
         return None
     if isinstance(channel_axis, str) and channel_axis == "auto":
+        n_long = sum(length > 1 for length in shape)
         if n_axes == 2:
             return None
-        if rgb or (n_axes == 3 and shape[-1] in (3, 4)):
+        if rgb or ((n_axes == 3 or n_long == 3) and shape[-1] in (3, 4)):
             return n_axes - 1
+        if n_long <= 2:
+            return None
         raise ValueError(
             f"image of shape {shape} can be read in several ways. Pass channel_axis=None for a "
             f"volume without channels, channel_axis=0 for {shape[0]} channels of {shape[1:]}, "
@@ -257,19 +293,3 @@ def _resolved_channel_axis(
     if not -n_axes <= int(channel_axis) < n_axes:
         raise ValueError(message)
     return int(channel_axis) % n_axes
-
-
-def _spacing_ratios(spacing: ArrayLike | None, n_axes: int) -> tuple[float, ...]:
-    if spacing is None:
-        return (1.0,) * n_axes
-    steps = np.asarray(spacing)
-    if (
-        steps.dtype.kind not in "iuf"
-        or steps.shape not in ((), (n_axes,))
-        or not np.all(np.isfinite(steps) & (steps > 0))
-    ):
-        raise ValueError(
-            f"spacing must be {n_axes} positive numbers, one for each spatial axis; got {spacing!r}"
-        )
-    # Rounded, so that a change of unit cannot change the result through its last bit.
-    return tuple(float(f"{step / steps.min():.6g}") for step in np.broadcast_to(steps, n_axes))

@@ -6,7 +6,7 @@ make, and has no preference for near pairs.
 
 import numpy as np
 
-from ..execution import kernel
+from ..runtime import kernel
 
 _NONE = -1
 

@@ -14,7 +14,7 @@ from napari.qt.threading import create_worker
 from numba.core import event
 from qtpy.QtCore import QObject, Signal
 
-from ..execution import watch
+from ..runtime import watch
 
 # A job that has run for longer gives way to a newer one of its kind; a quicker one finishes, so
 # that dragging a slider shows results all the way.

@@ -7,10 +7,10 @@ import numpy as np
 
 from ..images.cube import Cube
 from ..images.raster import as_raster
-from ..readers import AmbiguousFileError, can_read, read_cube
-from .axes import BAND_KEYS
-from .composite import central_sample, usable_bands
-from .display import contrast
+from ..io import AmbiguousFileError, can_read, read_cube
+from .layers.axes import BAND_KEYS
+from .layers.composite import central_sample, usable_bands
+from .layers.display import contrast
 
 LayerData = tuple[Any, ...]
 

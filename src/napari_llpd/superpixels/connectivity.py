@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..disjoint_sets import find_root
-from ..execution import checkpoint, kernel
+from ..runtime import checkpoint, kernel
+from ..runtime.disjoint_sets import find_root
 from .runs import contacts, find_runs, sum_runs
 
 

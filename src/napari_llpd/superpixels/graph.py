@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..execution import checkpoint, kernel
+from ..runtime import checkpoint, kernel
 from .runs import Runs, contacts, find_runs, row_positions, sum_runs
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..execution import kernel
+from ..runtime import kernel
 
 
 def sum_pairs(

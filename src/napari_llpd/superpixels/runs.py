@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..execution import checkpoint, kernel, spread
+from ..runtime import checkpoint, kernel, spread
 
 CHUNK_RUNS = 2**20
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from ..features.settings import FeatureSettings
 from ..images.raster import Raster
-from ..images.settings import FeatureSettings
-from ..images.windows import automatic_tile_size, needs_tiles
-from ..settings import setting
+from ..runtime.settings import setting
+from ..tiling.windows import automatic_tile_size, needs_tiles
 
 
 @dataclass(frozen=True, kw_only=True)

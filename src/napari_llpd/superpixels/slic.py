@@ -14,10 +14,10 @@ import numpy as np
 from numpy import float32 as f32
 from numpy.typing import NDArray
 
-from ..execution import checkpoint, fast_kernel, kernel, spread
-from ..images.features import Features
+from ..features.values import Features
 from ..images.raster import Raster
-from ..images.windows import cell_shape
+from ..runtime import checkpoint, fast_kernel, kernel, spread
+from ..tiling.windows import cell_shape
 from .connectivity import connect
 from .runs import row_positions
 
@@ -43,7 +43,7 @@ class _Grid(NamedTuple):
 
 def count_cells(raster: Raster, region_size: int) -> float:
     """About how many superpixels the whole image would have."""
-    return raster.n_pixels / math.prod(cell_shape(raster.shape, raster.spacing, region_size))
+    return raster.n_pixels / math.prod(cell_shape(raster.shape, raster.aspect, region_size))
 
 
 def region_size_for(raster: Raster, n_superpixels: float) -> int:
@@ -58,9 +58,9 @@ def slic_labels(features: Features, region_size: int, compactness: float) -> NDA
     """Connected superpixels, numbered from 1 in scan order; 0 where a pixel is not valid."""
     checkpoint("Finding superpixels")
     shape = features.shape
-    grid = _grid(shape, cell_shape(shape, features.spacing, region_size))
+    grid = _grid(shape, cell_shape(shape, features.aspect, region_size))
     pull = max(compactness / 100, NOISE_COMPACTNESS * features.feature_map.noise)
-    weights = np.minimum(np.array(features.spacing) / region_size, 1) * pull
+    weights = np.minimum(np.array(features.aspect) / region_size, 1) * pull
     row_places = (grid.row_positions * weights[:-1]).astype(f32)
     column_places = (np.arange(shape[-1]) * weights[-1]).astype(f32)
     values = features.values.reshape(len(features.values), -1, shape[-1])

@@ -1,0 +1,1 @@
+"""Finding all that is like an example."""

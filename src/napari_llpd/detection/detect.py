@@ -1,0 +1,189 @@
+"""Finding everything that is like an example."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+from numpy import float32 as f32
+from numpy.typing import ArrayLike, NDArray
+
+from ..features.bands import fit_bands
+from ..features.values import components
+from ..images.cube import Cube
+from ..images.raster import ChannelAxis
+from ..runtime import checkpoint, single_threaded_blas
+from ..runtime.settings import setting
+from ..segmentation.materials import method as materials
+from ..segmentation.model import Model
+from ..segmentation.presets import resolve
+from ..superpixels.settings import SuperpixelSettings
+from ..tiling.whole import WholeCanvas
+from .biased_cuts import biased_cut, heavy_tailed_affinity
+from .evidence import Evidence
+from .example import example_pixels, spectrum_components
+
+# The weights of the clues, in their order, and of the biased cut.
+NEARNESS, ANGLE, FINE_ANGLE, CONTRAST, GRAPH = 1.2, 1.2, 2.5, 2.7, 0.45
+# One of the angles also uses weak components, where a faint target may be all that there is.
+N_FINE_COMPONENTS = 64
+# The affinity's width is the height at which the dendrogram has this many branches.
+N_BRANCHES = 24
+GAMMA = -1.0
+# The graph cannot single out less than this share of the image.
+SMALLEST_SHARE = 0.002
+# Of so many branches, each with this share of an example's pixels is a thing that it shows.
+N_KINDS, KIND_SHARE = 8, 0.15
+# Evidence that is this much weaker than the best gives a score of 1/e.
+SCORE_SCALE = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class DetectionSettings(SuperpixelSettings):
+    """Every value that decides a detection."""
+
+    n_components: int = SuperpixelSettings.with_default("n_components", 20)
+    compactness: float = SuperpixelSettings.with_default("compactness", 6.0)
+    graph_weight: float = setting(
+        1.0,
+        float,
+        "Graph weight",
+        "How much it counts that a path of small steps leads from the example to a pixel. Raise it "
+        "to find whole areas; 0 judges each pixel by its spectrum.",
+        low=0,
+        high=100,
+    )
+    rarity_weight: float = setting(
+        1.0,
+        float,
+        "Rarity weight",
+        "How much it counts that a pixel stands out from its surroundings, if the example is rare. "
+        "Lower it when other rare things are found too.",
+        low=0,
+        high=100,
+    )
+
+
+class TargetDetector:
+    """An image made ready for `score`, which then answers any number of examples quickly.
+
+    It takes the keywords of `detect_target`, other than the example.
+    """
+
+    @single_threaded_blas
+    def __init__(
+        self, image: ArrayLike | Cube, *, mask: ArrayLike | None = None, **settings: Any
+    ) -> None:
+        given = DetectionSettings.from_keywords(settings)
+        shared = {item.name: given[item.name] for item in fields(SuperpixelSettings)}
+        raster, resolved = resolve(image, mask, {**shared, "preset": "materials"})
+        self.settings = replace(given, region_size=resolved.region_size)
+        canvas = WholeCanvas(raster, resolved, materials.RECIPE, None)
+        model = Model(canvas, resolved, materials.RECIPE)
+        self.raster, self._sizes, tree = canvas.raster, model.graph.sizes, model.tree
+        self._valid = canvas.superpixels > 0
+        numbers = np.arange(1, tree.n_points + 1, dtype=np.int32)
+        self._links = materials.linking(model, numbers)(canvas.block).ravel() - 1
+        self._branches = tree.cut(N_KINDS, self._sizes)
+        width = tree.heights[tree.heights > 0][-N_BRANCHES:].min(initial=tree.diameter)
+        self._affinity = heavy_tailed_affinity(tree, width or 1)
+
+        checkpoint("Measuring the background")
+        n_components = max(given.n_components, N_FINE_COMPONENTS)
+        n_strong = canvas.feature_map.band_map.n_components
+        self._band_map = fit_bands(self.raster, replace(given, n_components=n_components))
+        values = components(self.raster, self._band_map)[0]
+        self._evidence = Evidence(values, canvas.superpixels, model.graph, n_strong, given.seed)
+
+    @single_threaded_blas
+    def score(
+        self, example: ArrayLike | None = None, *, spectrum: ArrayLike | None = None
+    ) -> NDArray[f32]:
+        """Each pixel's likeness to one example. See `detect_target`."""
+        if (example is None) == (spectrum is None):
+            raise TypeError(
+                "give either example (a mask or pixel coordinates) or spectrum; got "
+                + ("neither" if example is None else "both")
+            )
+        checkpoint("Scoring")
+        if spectrum is None:
+            pixels = example_pixels(example, self._valid)
+            evidence = np.max([self._direct(kind) for kind in self._kinds(pixels)], axis=0)
+        else:
+            values = spectrum_components(spectrum, self.raster, self._band_map)
+            evidence = self._direct(self._evidence.whitened(values))
+            pixels = np.where(self._valid.ravel(), evidence, -np.inf).argmax(0, keepdims=True)
+        evidence += f32(GRAPH * self.settings.graph_weight) * self._through_graph(pixels)
+        evidence = np.where(self._valid, evidence.reshape(self._valid.shape), -np.inf)
+        return np.exp((evidence - evidence.max()) / f32(SCORE_SCALE))
+
+    def _kinds(self, pixels: NDArray[np.intp]) -> list[NDArray[f32]]:
+        """The mean spectrum of each different thing among the example's pixels."""
+        branches = self._branches[self._links[pixels]]
+        counts = np.bincount(branches)
+        kept = np.flatnonzero(counts >= min(KIND_SHARE * len(pixels), counts.max()))
+        return [self._evidence.pixels[:, pixels[branches == kind]].mean(axis=1) for kind in kept]
+
+    def _direct(self, spectrum: NDArray[f32]) -> NDArray[f32]:
+        checkpoint()
+        weights = [NEARNESS, ANGLE, FINE_ANGLE, CONTRAST * self.settings.rarity_weight]
+        return np.array(weights, f32) @ np.array(self._evidence.clues(spectrum))
+
+    def _through_graph(self, pixels: NDArray[np.intp]) -> NDArray[f32]:
+        """Minus the log of the share of the image that the biased cut puts before each pixel."""
+        seeds = np.bincount(self._links[pixels], minlength=len(self._sizes)) / len(pixels)
+        cut = biased_cut(self._affinity, seeds, GAMMA)
+        # Rounded, so that superpixels which the graph cannot tell apart share a rank.
+        ranks = np.unique(-np.round(cut / (np.ptp(cut) or 1), 12), return_inverse=True)[1]
+        shares = np.bincount(ranks, self._sizes / self._sizes.sum())
+        ahead = np.cumsum(shares) - shares / 2
+        return -np.log(ahead + SMALLEST_SHARE).astype(f32)[ranks][self._links]
+
+
+def detect_target(
+    image: ArrayLike | Cube,
+    example: ArrayLike | None = None,
+    *,
+    spectrum: ArrayLike | None = None,
+    channel_axis: ChannelAxis = "auto",
+    rgb: bool | None = None,
+    mask: ArrayLike | None = None,
+    spacing: ArrayLike | None = None,
+    seed: int = 0,
+    **settings: Any,
+) -> NDArray[f32]:
+    """Score every pixel by how like an example it is.
+
+    The score joins a biased normalized cut of the LLPD graph with each pixel's own spectrum, so
+    that it finds whole areas as well as targets smaller than a superpixel. To try several examples
+    on one image, use `TargetDetector`.
+
+    Parameters
+    ----------
+    image : array or Cube
+        As for `segment`.
+    example : array, optional
+        A mask or label image of the spatial shape, whose non-zero pixels show the target, or pixel
+        coordinates as (points, spatial axes), which are rounded.
+    spectrum : array, optional
+        In place of `example`: one value for each of the image's bands, in the image's units.
+    channel_axis, rgb, mask, spacing, seed
+        As for `segment`.
+    **settings
+        Any field of `DetectionSettings`.
+
+    Returns
+    -------
+    array of float32
+        Of the spatial shape. 1 is the best match in this image, and pixels left out get 0.
+
+    Examples
+    --------
+    >>> from napari_llpd.samples import hyperspectral_scene
+    >>> cube, classes = hyperspectral_scene()
+    >>> scores = detect_target(cube, example=np.argwhere(classes == 8)[:1])
+    >>> int(classes.flat[scores.argmax()])
+    8
+    """
+    reading = {"channel_axis": channel_axis, "rgb": rgb, "spacing": spacing, "seed": seed}
+    detector = TargetDetector(image, mask=mask, **reading, **settings)
+    return detector.score(example, spectrum=spectrum)

@@ -1,0 +1,1 @@
+"""What is measured at each pixel: values, with their scaling, colour, bands and denoising."""

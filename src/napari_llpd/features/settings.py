@@ -1,0 +1,86 @@
+"""The settings that turn an image into features."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+from ..images.cube import Cube
+from ..images.probes import alpha_looks_measured
+from ..images.raster import ChannelAxis, Raster, as_raster
+from ..runtime.settings import Settings, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeatureSettings(Settings):
+    """How an image is read and what is measured at each pixel."""
+
+    # These three depend on the image's shape, so `as_raster` checks them.
+    channel_axis: ChannelAxis = "auto"
+    rgb: bool | None = None
+    spacing: Any = None
+
+    no_data: float | None = setting(
+        None,
+        float,
+        "No-data value",
+        "A value that marks missing data. Pixels that have nothing else get label 0.",
+        unset="none",
+    )
+    band_range: tuple[int, int] | None = setting(
+        None,
+        range,
+        "Band range",
+        "Use only the bands from start up to, but not including, stop. The first band is 0.",
+        unset="all",
+    )
+    channel_scaling: str = setting(
+        "joint",
+        str,
+        "Channel scaling",
+        "'each' gives every channel the same range, so that a bright one does not drown the "
+        "rest. 'joint' keeps their proportions.",
+        choices=("joint", "each"),
+    )
+    spectral_distance: str = setting(
+        "euclidean",
+        str,
+        "Spectral distance",
+        "'angle' compares the shape of spectra and ignores their brightness, such as shade.",
+        choices=("euclidean", "angle"),
+    )
+    reduction: str = setting(
+        "pca",
+        str,
+        "Band reduction",
+        "How many bands become a few: principal components, or minimum noise fraction, which "
+        "favours clean bands over strong ones.",
+        choices=("pca", "mnf", "none"),
+    )
+    n_components: int = setting(
+        10, int, "Components", "How many components band reduction keeps.", low=1, high=1000
+    )
+    colour_space: str = setting(
+        "lab",
+        str,
+        "Colour space",
+        "Where the colours of a colour picture are compared. Lab and Luv follow the eye.",
+        choices=("lab", "luv", "rgb"),
+    )
+
+    def read(self, image: Any | Cube, mask: Any = None) -> Raster:
+        """Check `image`. What is read from it stays out of the settings, which suit any image."""
+        raster = as_raster(
+            image,
+            mask=mask,
+            channel_axis=self.channel_axis,
+            rgb=self.rgb,
+            spacing=self.spacing,
+            no_data=self.no_data,
+        )
+        if self.rgb is None and alpha_looks_measured(raster):
+            warnings.warn(
+                "image's fourth channel is taken as alpha and not used, but looks like a band. "
+                "Pass rgb=False to use it, or rgb=True if it is alpha",
+                stacklevel=2,
+            )
+        return raster

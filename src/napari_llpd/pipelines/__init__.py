@@ -1,1 +1,0 @@
-"""The public jobs, with their settings and results."""

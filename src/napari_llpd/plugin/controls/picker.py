@@ -1,0 +1,160 @@
+"""The controls that choose an image and say how to read it."""
+
+from typing import Any
+
+from magicgui.widgets import CheckBox
+from napari.layers import Image
+from psygnal import Signal
+
+from ..layers.axes import guess_axes, level_shapes
+from ..layers.geometry import face_picture
+from ..layers.results import is_ours
+from ..layers.source import Source
+from .basic import Choice, LayerChoice, Rows, Text, check_box
+
+_SEVERAL = "several layers"
+
+
+class SourcePicker(Rows):
+    """Image, Channels, Time, Frames and Resolution. Those that leave no choice are hidden."""
+
+    #: Another image was chosen; with its no-data value.
+    image_changed = Signal(object)
+    reading_changed = Signal()
+
+    def __init__(self, viewer: Any, offers_all_frames: bool = True) -> None:
+        self._viewer, self._offers_all_frames = viewer, offers_all_frames
+        self.image = LayerChoice("Image", "The layer to work on.", Image)
+        self.channels = Choice(
+            "Channels", "The axis that holds colours, bands or stains. The others are space."
+        )
+        self.companions: dict[Image, CheckBox] = {}
+        self.time = Choice("Time", "The axis whose frames are separate images.")
+        self.frames = Choice(
+            "Frames",
+            "Work on the frame on show, or on every frame, each on its own.",
+            [("current", False), ("all", True)],
+        )
+        self.level = Choice("Resolution", "The level to work at. Coarser is quicker.")
+        self._boxes = Rows()
+        self._doubt = Text("The layer does not name its axes: check Channels.")
+        super().__init__(
+            self.image, self.channels, self._boxes, self._doubt, self.time, self.frames, self.level
+        )
+        self.image.changed.connect(self._read_layer)
+        self.channels.changed.connect(self._axes_edited)
+        self.time.changed.connect(self._axes_edited)
+        self._shapes: list[tuple[int, ...]] = []
+        self._read_layer()
+
+    @property
+    def is_colour(self) -> bool:
+        return self.channels.value is not None and self.channels.value.endswith("colour")
+
+    @property
+    def channel_axis(self) -> int | None:
+        word = (self.channels.value or "").split(" ")[0]
+        return int(word) if word.isdigit() else None
+
+    @property
+    def has_bands(self) -> bool:
+        """Whether there are channels that are not a colour picture already."""
+        return self.channels.value is not None and not self.is_colour
+
+    def source(self) -> Source:
+        """The image as it is now chosen."""
+        layer = self.image.value
+        if layer is None:
+            raise ValueError("Open an image first, or try File > Open Sample > LLPD.")
+        self.refresh()
+        layers = [layer]
+        if self.channels.value == _SEVERAL:
+            layers += [other for other, box in self.companions.items() if box.value]
+        source = Source(
+            layers,
+            level=self.level.value,
+            channel_axis=self.channel_axis,
+            colour=self.is_colour,
+            time_axis=self.time.value,
+        )
+        if source.time_axis is not None and self.frames.value:
+            source.frames = tuple(range(source.level_shape[source.time_axis]))
+        else:
+            source.frames = (source.frame_at(self._viewer.dims.point),)
+        return source
+
+    def refresh(self) -> None:
+        """Follow a change in the viewer's layers."""
+        self.image.refresh(self._viewer.layers)
+        layer = self.image.value
+        if layer is not None and level_shapes(layer) != self._shapes:
+            self._read_layer()
+        else:
+            self._offer_channels(self.channels.value)
+            self._offer_time(self.time.value)
+
+    def _read_layer(self) -> None:
+        layer = self.image.value
+        self._shapes = [] if layer is None else level_shapes(layer)
+        guess = None if layer is None else guess_axes(layer)
+        axis = None if guess is None else guess.channel_axis
+        self._offer_channels(None if axis is None else f"{axis} colour" if layer.rgb else str(axis))
+        self._offer_time(guess and guess.time_axis)
+        sizes = [_size(shape[: layer.ndim]) for shape in self._shapes]
+        self.level.offer([(f"level {i} ({size})", i) for i, size in enumerate(sizes)], 0)
+        self.row(self.level).visible = len(sizes) > 1
+        self._doubt.visible = guess is not None and not guess.is_sure
+        self.image_changed.emit(guess and guess.no_data)
+        self.reading_changed.emit()
+
+    def _axes_edited(self) -> None:
+        self._doubt.visible = False
+        self._offer_time(self.time.value)
+        face_picture(self._viewer, self.source())
+        self.reading_changed.emit()
+
+    def _offer_channels(self, value: str | None) -> None:
+        layer = self.image.value
+        choices: list[tuple[str, str | None]] = []
+        if layer is not None and layer.rgb:
+            choices = [("colour", f"{layer.ndim} colour"), ("not colour", str(layer.ndim))]
+        elif layer is not None:
+            choices = [("none (a volume)" if layer.ndim > 2 else "none (grey)", None)]
+            for axis, length in enumerate(self._shapes[0] if layer.ndim > 2 else ()):
+                choices.append((f"axis {axis} ({length} channels)", str(axis)))
+                if length in (3, 4):
+                    choices.append((f"axis {axis} (colour)", f"{axis} colour"))
+        self._offer_companions()
+        if self.companions:
+            choices.append((_SEVERAL, _SEVERAL))
+        self.channels.offer(choices, value)
+        self.row(self.channels).visible = len(choices) > 1
+
+    def _offer_companions(self) -> None:
+        layer = self.image.value
+        alike = [
+            other
+            for other in self._viewer.layers
+            if isinstance(other, Image) and other != layer and not is_ours(other)
+            if not (other.rgb or layer is None or layer.rgb) and level_shapes(other) == self._shapes
+        ]
+        for gone in self.companions.keys() - alike:
+            self._boxes.remove(self.companions.pop(gone))
+        for other in alike:
+            if other not in self.companions:
+                self.companions[other] = check_box("", "Take this layer as a channel too.", True)
+                self._boxes.append(self.companions[other])
+            self.companions[other].text = f"with {other.name}".replace("&", "&&")
+
+    def _offer_time(self, value: int | None) -> None:
+        layer = self.image.value
+        axes = [a for a in range(0 if layer is None else layer.ndim) if a != self.channel_axis]
+        frames = [(f"axis {a} ({self._shapes[0][a]} frames)", a) for a in axes if len(axes) > 2]
+        self.time.offer([("none", None), *frames], value)
+        self.row(self.time).visible = bool(frames)
+        self.row(self.frames).visible = self._offers_all_frames and self.time.value is not None
+        self._boxes.visible = self.channels.value == _SEVERAL
+
+
+def _size(shape: tuple[int, ...]) -> str:
+    return " × ".join(map(str, shape))

@@ -1,0 +1,1 @@
+"""Reading layers as input, and showing results as layers."""

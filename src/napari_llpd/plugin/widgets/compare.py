@@ -1,0 +1,76 @@
+"""The Compare widget."""
+
+from typing import Any
+
+import napari.viewer
+import numpy as np
+
+from ... import metrics
+from ...images.raster import check_loadable
+from ...runtime import checkpoint
+from ..controls.basic import Rows, Text, check_box, tip
+from ..layers.source import layer_data
+from .panel import Panel
+
+_SCORES = {
+    "Covering": "How well the segments cover the reference's, from 0 to 1. Higher is better.",
+    "Rand index": "The share of pixel pairs on which the two agree. Higher is better.",
+    "VI (bits)": "The variation of information: what either lacks of the other. Lower is better.",
+    "Boundary F": "How well the boundaries match, from 0 to 1, in 2-D. Higher is better.",
+}
+
+
+class CompareWidget(Panel):
+    """Score one Labels layer against another, as Berkeley's benchmark does."""
+
+    def __init__(self, viewer: napari.viewer.Viewer) -> None:
+        super().__init__(viewer)
+        self.scores: dict[str, float] = {}
+        self.segments = self.layer_choice("Segments", "The Labels layer to score.")
+        self.reference = self.layer_choice("Reference", "The Labels layer that is taken as true.")
+        if len(self.reference.choices) > 1:
+            self.reference.value = self.reference.choices[1]
+        self.skips_zero = check_box(
+            "Leave out 0 in the reference", "Score only the pixels that it gives a label.", True
+        )
+        self.head.add(self.segments, self.reference, self.skips_zero)
+        self._readouts = {name: Text() for name in _SCORES}
+        for name, readout in self._readouts.items():
+            readout.label, readout.tooltip = name, tip(_SCORES[name])
+        self._table = Rows(*self._readouts.values())
+        self._table.visible = False
+        self.body.add(self._table)
+
+    def start(self) -> None:
+        self._table.visible = False
+        self.inputs = (self.segments.value, self.reference.value)
+        if None in self.inputs or self.inputs[0] == self.inputs[1]:
+            raise ValueError("Choose two different Labels layers.")
+        labels, truth = (layer_data(layer).value.squeeze() for layer in self.inputs)
+        if labels.shape != truth.shape:
+            sizes = (f"{layer.name} has shape {layer.data.shape}" for layer in self.inputs)
+            raise ValueError(f"The layers must have one shape: {' and '.join(sizes)}.")
+        check_loadable(labels.size, "Each layer")
+        skips_zero = self.skips_zero.value
+
+        def done(scores: dict[str, float]) -> None:
+            self.scores = scores
+            for name, readout in self._readouts.items():
+                readout.value = f"{scores[name]:.4f}" if name in scores else "2-D only"
+            self._table.visible = True
+            self.finish("Scored")
+
+        self.jobs.submit("run", lambda: _score(labels, truth, skips_zero), done)
+
+
+def _score(labels: Any, truth: Any, skips_zero: bool) -> dict[str, float]:
+    checkpoint("Comparing regions")
+    labels, truth = np.array(labels), np.array(truth)
+    if skips_zero and not truth.any():
+        raise ValueError("The reference is 0 everywhere, so nothing is left to score.")
+    mask = truth != 0 if skips_zero and not truth.all() else None
+    scores = list(metrics.region_scores(labels, [truth], mask=mask))
+    if labels.ndim == 2:
+        checkpoint("Comparing boundaries")
+        scores.append(metrics.boundary_f(labels, [truth], mask=mask))
+    return dict(zip(_SCORES, scores, strict=False))

@@ -1,0 +1,111 @@
+"""The Superpixels widget."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import napari.viewer
+import numpy as np
+
+from ...embedding.pixels import look_up
+from ...images.raster import as_raster
+from ...measurement.statistics import combine, displayable, sum_block
+from ...runtime import checkpoint
+from ...superpixels.settings import TiledSettings
+from ...tiling.slic import REGION_SIZE, slic
+from ..controls.basic import Fold, check_box, in_columns
+from ..layers.blank import point_style
+from ..layers.display import fingerprint
+from ..layers.geometry import Layout, arrange_points
+from ..layers.outputs import Output, image_output, outlines_output
+from ..layers.results import discard
+from ..layers.source import Source
+from .panel import ImagePanel, call, counted
+
+_MEANS, _CENTRES = "superpixel means", "superpixel centres"
+
+
+class SuperpixelsWidget(ImagePanel):
+    """Divide an image into superpixels, drawn as outlines."""
+
+    def __init__(self, viewer: napari.viewer.Viewer) -> None:
+        super().__init__(viewer, TiledSettings, takes_superpixels=False)
+        self._found: Sequence[Any] = ()
+        self._settings: dict[str, Any] = {}
+        self.form.defaults["region_size"] = REGION_SIZE
+        self.reset()
+        self.form.lay_out(self.head, ["region_size", "compactness"])
+        self.extras = {
+            _MEANS: check_box("Mean colours", "Each superpixel in its mean colour or spectrum."),
+            _CENTRES: check_box("Centres", "A point at the centre of each superpixel."),
+        }
+        self.body.add(Fold("Extra layers", in_columns(self.extras.values()), is_open=True))
+        for box in self.extras.values():
+            box.changed.connect(self._show_extras)
+        self.complete()
+
+    def start(self) -> None:
+        source, given, keywords = self.begin()
+
+        def work() -> tuple[list[Any], Output, int]:
+            labels = call(slic, source, given, keywords)
+            output = outlines_output(source, labels)
+            finest = output.data[0] if isinstance(output.data, list) else output.data
+            return labels, output, int(finest.max())
+
+        def done(value: tuple[list[Any], Output, int]) -> None:
+            self.source, self._settings = source, keywords
+            self._found, output, count = value
+            self.show_result(output, self._metadata)
+            self.finish("Up to " * (len(self._found) > 1) + counted(count, "superpixel"))
+            self._show_extras()
+
+        self.jobs.submit("run", work, done)
+
+    def forget(self) -> None:
+        super().forget()
+        self._found = ()
+
+    @property
+    def _metadata(self) -> dict[str, Any]:
+        labels = self._found
+        return {"result": labels[0] if len(labels) == 1 else labels, "settings": self._settings}
+
+    def _show_extras(self) -> None:
+        source, labels, no_data = self.source, self._found, self._settings.get("no_data")
+        if source is None:
+            return
+        self.jobs.cancel("extras")
+        wanted = [role for role, box in self.extras.items() if box.value]
+        for role in self.extras.keys() - wanted:
+            discard(self.viewer, source, role)
+
+        def done(outputs: list[Output]) -> None:
+            if labels is self._found:
+                self.show_outputs(outputs, self._metadata)
+
+        if wanted:
+            self.jobs.submit("extras", lambda: _summaries(source, labels, no_data, wanted), done)
+
+
+def _summaries(
+    source: Source, frames: Sequence[Any], no_data: float | None, wanted: Sequence[str]
+) -> list[Output]:
+    """The superpixels' mean colours and centres."""
+    checkpoint("Measuring superpixels")
+    pictures, centres = [], []
+    for frame, lazy_labels in zip(source.frames, frames, strict=True):
+        raster = as_raster(source.image(frame).value, no_data=no_data, **source.keywords).loaded()
+        labels = np.asarray(lazy_labels)
+        values = np.arange(1, labels.max() + 1, dtype=np.int32)
+        found = combine([sum_block(raster, labels, len(values), (0,) * labels.ndim, 0)], values, 0)
+        centres.append(found.centres)
+        if _MEANS in wanted:
+            pictures.append(raster.like_input(look_up(displayable(found.means.T, raster), labels)))
+    outputs = [image_output(source, _MEANS, pictures, Layout.INPUT)] if pictures else []
+    if _CENTRES in wanted:
+        side = (labels.size / len(values)) ** (1 / labels.ndim)
+        points, style = arrange_points(source, centres), point_style(side / 4)
+        outputs.append(
+            Output(_CENTRES, "points", points, style=style, fingerprint=fingerprint(points))
+        )
+    return outputs

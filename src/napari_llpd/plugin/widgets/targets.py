@@ -1,0 +1,152 @@
+"""The Find targets widget."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import napari.viewer
+import numpy as np
+from magicgui.widgets import LineEdit
+from napari.layers import Labels, Points
+from numpy.typing import NDArray
+
+from ...detection.detect import DetectionSettings, detect_target
+from ..controls.basic import Dial, Rows, button, side_by_side, tip
+from ..layers.blank import add_paint_layer, add_points_layer
+from ..layers.outputs import Output, image_output, labels_output
+from ..layers.source import Source
+from .panel import ImagePanel, call, counted
+
+_STEPS = 200
+# Most scores are near 0, and the image should show through them.
+_SCORE_STYLE: dict[str, Any] = {"gamma": 0.5, "opacity": 0.7}
+
+
+class TargetsWidget(ImagePanel):
+    """Score every pixel by its likeness to an example, and threshold the score."""
+
+    def __init__(self, viewer: napari.viewer.Viewer) -> None:
+        super().__init__(
+            viewer, DetectionSettings, takes_superpixels=False, offers_all_frames=False
+        )
+        self.scores: NDArray[np.float32] | None = None
+        self._thresholds: NDArray[np.float32] = np.zeros(0, np.float32)
+        self._metadata: dict[str, Any] = {}
+        self.example = self.layer_choice(
+            "Example", "A layer that marks one target.", (Labels, Points), none="a spectrum"
+        )
+        self.spectrum = LineEdit(
+            label="Spectrum", tooltip=tip("One number for each band, in the image's units.")
+        )
+        self.spectrum.native.setPlaceholderText("paste a number for each band")
+        self.spectrum.native.setMaxLength(2**20)
+        self.paint_button = button(
+            "Paint one", "Add a layer to paint a target on.", partial(self._add, add_paint_layer)
+        )
+        self.click_button = button(
+            "Click one", "Add a layer to click targets on.", partial(self._add, add_points_layer)
+        )
+        new = side_by_side(self.paint_button, self.click_button, label=" ")
+        self.head.add(self.example, self.spectrum, new)
+        self.threshold = Dial("Threshold", "Pixels with at least this score are targets.")
+        self._after_run = Rows(self.threshold)
+        self.body.insert(0, self._after_run)
+        self.example.changed.connect(self._example_changed)
+        self.threshold.slider.changed.connect(self._show_targets)
+        self.complete()
+
+    def start(self) -> None:
+        source, given, keywords = self.begin()
+        layer = self.example.value
+        example: dict[str, Any]
+        if layer is None:
+            example = {"spectrum": self._typed_spectrum()}
+        else:
+            self.inputs = (*self.inputs, layer)
+            example = {"example": _pixels_of(layer, source)} if isinstance(layer, Points) else {}
+            given |= {} if example else {"example": layer}
+
+        was_active = self.viewer.layers.selection.active == layer
+
+        def work() -> tuple[Any, ...]:
+            (scores,) = call(detect_target, source, given, keywords | example)
+            output = image_output(
+                source, "target score", [scores], colormap="magma", **_SCORE_STYLE
+            )
+            thresholds, first = _thresholds(scores)
+            return scores, output, thresholds, first, _targets(source, scores, thresholds[first])
+
+        def done(value: tuple[Any, ...]) -> None:
+            self.scores, output, self._thresholds, first, targets = value
+            self.source, self._metadata = source, {"result": self.scores, "settings": keywords}
+            self.show_outputs([output], self._metadata)
+            self.threshold.preset(first, _STEPS)
+            self._after_run.visible = True
+            self.finish(self._place_targets(targets))
+            if layer is not None and was_active:
+                self.viewer.layers.selection.active = layer
+
+        self.jobs.submit("run", work, done)
+
+    def forget(self) -> None:
+        super().forget()
+        self.scores, self._metadata = None, {}
+        self._after_run.visible = False
+
+    def _example_changed(self) -> None:
+        self.head.row(self.spectrum).visible = self.example.value is None
+
+    def _add(self, add: Callable[[Any, Source, str], Labels | Points]) -> None:
+        with self.reporting():
+            self.example.value = add(self.viewer, self.picker.source(), "example")
+            self.say("Mark one target on the image, then press Run.")
+
+    def _typed_spectrum(self) -> list[float]:
+        words = re.findall(r"[^\s,;\[\]()]+", self.spectrum.value)
+        if not words:
+            raise ValueError("Give an example: paint one, click one, or paste a spectrum.")
+        try:
+            return [float(word) for word in words]
+        except ValueError as error:
+            raise ValueError(f"Spectrum must be a number for each band: {error}.") from None
+
+    def _show_targets(self) -> None:
+        if self.source is not None and not self.is_running:
+            threshold = self._thresholds[self.threshold.slider.value]
+            work = partial(_targets, self.source, self.scores, threshold)
+            self.jobs.submit("targets", work, lambda v: self.say(f"{self._place_targets(v)}."))
+
+    def _place_targets(self, targets: tuple[Output, float, int]) -> str:
+        output, threshold, count = targets
+        self.show_outputs([output], self._metadata | {"threshold": threshold})
+        self.threshold.readout.value = f"{threshold:.3g}"
+        return f"{counted(count, 'pixel')} found"
+
+
+def _pixels_of(points: Points, source: Source) -> NDArray[np.intp]:
+    pixels = [source.pixel_at(points.data_to_world(point)) for point in points.data]
+    if not any(pixels):
+        raise ValueError(
+            f"{points.name} has no point on {source.layer.name}. Click a target first."
+        )
+    return np.array([pixel for pixel in pixels if pixel])
+
+
+def _thresholds(scores: NDArray[np.float32]) -> tuple[NDArray[np.float32], int]:
+    """A threshold for each step of the slider, and the step at Otsu's threshold.
+
+    Each step passes a fixed share fewer pixels, so small targets get as much slider as large ones.
+    """
+    from skimage.filters import threshold_otsu
+
+    ranked = np.sort(scores[scores > 0])
+    counts = np.geomspace(len(ranked), 1, _STEPS + 1).round().astype(int)
+    thresholds = ranked[-counts]
+    return thresholds, min(int(np.searchsorted(thresholds, threshold_otsu(ranked))), _STEPS)
+
+
+def _targets(source: Source, scores: Any, threshold: np.float32) -> tuple[Output, float, int]:
+    found = scores >= threshold
+    output = labels_output(source, "targets", [found], 1, opacity=1)
+    return output, float(threshold), int(np.count_nonzero(found))

@@ -1,0 +1,1 @@
+"""LLPD on tables of points."""

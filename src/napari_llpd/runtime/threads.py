@@ -1,0 +1,89 @@
+"""One pool of threads for all work."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ContextDecorator
+from functools import cache, cached_property
+from itertools import count
+from threading import Lock
+from typing import Any, TypeVar
+
+import numba
+
+from .progress import checkpoint
+
+T = TypeVar("T")
+
+
+class _SingleThreadedBlas(ContextDecorator):
+    """Keeps BLAS to one thread while any job runs, and then gives the user's setting back.
+
+    Its idle threads spin on the cores that `spread` needs, which costs up to 40% of the time.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._n_jobs = Lock(), 0
+
+    @cached_property
+    def _libraries(self) -> Any:
+        import scipy.linalg  # noqa: F401  (it has a BLAS of its own, which must be loaded by now)
+        from threadpoolctl import ThreadpoolController
+
+        return ThreadpoolController().select(user_api="blas")
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._n_jobs:
+                self._limit = self._libraries.limit(limits=1)
+            self._n_jobs += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._n_jobs -= 1
+            if not self._n_jobs:
+                self._limit.restore_original_limits()
+
+
+single_threaded_blas = _SingleThreadedBlas()
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    # Keyed by process, since a forked child inherits the pool but not its threads.
+    return ThreadPoolExecutor(thread_name_prefix="napari-llpd")
+
+
+def spread(task: Callable[[int, int], T], n_items: int, chunk: int) -> list[T]:
+    """Run `task(start, stop)` over `range(n_items)` in chunks, on all cores.
+
+    The chunks do not depend on the number of threads, and their results come back in order, so
+    any reduction over them repeats exactly. `NUMBA_NUM_THREADS` limits the threads.
+    """
+    chunk = max(1, chunk)
+    starts = range(0, n_items, chunk)
+    results: list[Any] = [None] * len(starts)
+    tickets = count()
+    failed = False
+
+    def drain() -> None:
+        nonlocal failed
+        try:
+            while not failed and (ticket := next(tickets)) < len(starts):
+                checkpoint()
+                results[ticket] = task(starts[ticket], min(starts[ticket] + chunk, n_items))
+        except BaseException:
+            failed = True
+            raise
+
+    n_threads = min(len(starts), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    helpers = [_pool(os.getpid()).submit(drain) for _ in range(n_threads - 1)]
+    try:
+        drain()
+    finally:
+        # Dropping helpers that never started lets a task call spread without deadlock.
+        started = [helper for helper in helpers if not helper.cancel()]
+        wait(started)
+    for helper in started:
+        helper.result()
+    return results

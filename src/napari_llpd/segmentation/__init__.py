@@ -1,0 +1,1 @@
+"""The main job: its pipeline, its result and a folder for each method."""

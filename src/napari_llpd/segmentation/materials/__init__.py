@@ -1,0 +1,1 @@
+"""The "materials" method: one label for all that looks alike."""

@@ -1,0 +1,1 @@
+"""The "regions" method: connected things in a picture."""

@@ -1,0 +1,83 @@
+"""The steps that every job shares: features, superpixels and their graph."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..features.values import FeatureMap, Features, extract_features
+from ..images.raster import Raster, spatial_array
+from .graph import SuperpixelGraph, describe
+from .settings import SuperpixelSettings
+from .slic import slic_labels
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """An image's features and superpixels. `labels` are numbered from 1 without gaps."""
+
+    features: Features
+    labels: NDArray[np.int32]
+
+    @cached_property
+    def graph(self) -> SuperpixelGraph:
+        return describe(self.labels, self.features.values)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return band_notes(self.features.feature_map)
+
+
+def prepare(raster: Raster, settings: SuperpixelSettings, superpixels: Any = None) -> Prepared:
+    """Find an image's features, and its superpixels unless the caller brings their own."""
+    _, features, own = features_within(raster, settings, superpixels)
+    return divide(features, settings, own)
+
+
+def features_within(
+    raster: Raster, settings: SuperpixelSettings, superpixels: Any
+) -> tuple[Raster, Features, Any]:
+    """The loaded image, its features, and the caller's checked superpixels, which also mask it."""
+    own = None if superpixels is None else checked_labels(superpixels, raster.shape, "superpixels")
+    raster = raster.loaded()
+    if own is not None:
+        # A lazy array's values can be checked only once it is loaded.
+        if not isinstance(own, np.ndarray):
+            own = checked_labels(np.asarray(own), raster.shape, "superpixels")
+        inside = own > 0
+        if not inside.any():
+            raise ValueError("superpixels holds only 0, which is left out; it needs labels from 1")
+        raster = replace(raster, mask=inside if raster.mask is None else inside & raster.mask)
+    return raster, extract_features(raster, settings), own
+
+
+def divide(features: Features, settings: SuperpixelSettings, own: Any = None) -> Prepared:
+    """Find the superpixels of `features`, or renumber the caller's `own`."""
+    if own is None:
+        assert settings.region_size is not None
+        return Prepared(features, slic_labels(features, settings.region_size, settings.compactness))
+    labels = np.zeros(features.shape, np.int32)
+    labels[features.valid] = np.unique(own[features.valid], return_inverse=True)[1] + 1
+    return Prepared(features, labels)
+
+
+def checked_labels(labels: Any, shape: tuple[int, ...], name: str) -> Any:
+    """Check that an argument is a label image of this shape."""
+    checked = spatial_array(labels, shape, name)
+    if checked.dtype.kind == "f":
+        raise TypeError(f"{name} must hold whole numbers; got {checked.dtype}. Use .astype(int)")
+    if checked.dtype.kind == "i" and isinstance(checked, np.ndarray) and checked.min() < 0:
+        raise ValueError(f"{name} must hold labels from 1, or 0; got {checked.min()}")
+    return checked
+
+
+def band_notes(feature_map: FeatureMap) -> tuple[str, ...]:
+    """A sentence that names the bands that were left out, if any were."""
+    bands = np.array(feature_map.band_map.left_out)
+    if not len(bands):
+        return ()
+    runs = np.split(bands, np.flatnonzero(np.diff(bands) > 1) + 1)
+    listed = ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs)
+    return (f"Bands left out as bad, constant or without data (the first is 0): {listed}.",)

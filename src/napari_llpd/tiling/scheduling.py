@@ -1,0 +1,47 @@
+"""Running Dask tasks on the active scheduler, with progress and Cancel."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from ..runtime import checkpoint
+
+POLL_SECONDS = 0.2
+
+
+def compute_tiles(tasks: Sequence[Any], stage: str) -> list[Any]:
+    """The results of one delayed task for each tile."""
+    import dask
+
+    def report(n_done: int) -> None:
+        total = len(tasks)
+        checkpoint(f"{stage} (tile {min(n_done + 1, total)} of {total})", n_done / total)
+
+    report(0)
+    client = getattr(dask.base.get_scheduler(), "__self__", None)
+    if hasattr(client, "cancel"):
+        return _on_cluster(client, tasks, report)
+
+    waiting = {task.key for task in tasks}
+
+    def after_task(key: Any, *_: Any) -> None:
+        if key in waiting:
+            waiting.remove(key)
+            report(len(tasks) - len(waiting))
+        checkpoint()
+
+    return list(dask.compute(*tasks, callbacks=[(None, None, None, after_task, None)]))
+
+
+def _on_cluster(client: Any, tasks: Sequence[Any], report: Any) -> list[Any]:
+    from distributed import wait
+
+    futures = client.compute(list(tasks))
+    try:
+        while pending := [future for future in futures if not future.done()]:
+            report(len(futures) - len(pending))
+            with suppress(TimeoutError):
+                wait(pending, timeout=POLL_SECONDS)
+        return client.gather(futures)
+    finally:
+        client.cancel(futures)

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from scipy.cluster.hierarchy import linkage
+
+from napari_llpd.llpd.dendrogram import Dendrogram
+from napari_llpd.segmentation.materials import likeness
+from napari_llpd.superpixels.graph import SuperpixelGraph
+from tests.references import accuracy
+
+
+def tree_of(points, pairs, sizes=None):
+    points = np.array(points, float).reshape(len(points), -1)
+    pairs = np.array(pairs, np.int32).reshape(-1, 2)
+    sizes = np.ones(len(points)) if sizes is None else sizes
+    graph = SuperpixelGraph(sizes, np.zeros((len(points), 2)), points, pairs, np.ones(len(pairs)))
+    legs = likeness.likeness_legs(graph, points, seed=0)
+    assert len(legs.pairs) == len(points) - 1
+    return Dendrogram.from_legs(legs, len(points))
+
+
+def chain(count):
+    return np.stack([np.arange(count - 1), np.arange(1, count)], axis=1)
+
+
+def test_without_borders_or_links_it_is_wards_method(monkeypatch):
+    monkeypatch.setattr(likeness, "N_LINKS", 0)
+    points = np.random.default_rng(0).normal(size=(60, 3))
+    expected = linkage(points, "ward")[:, 2] / np.sqrt(2 * len(points))
+    np.testing.assert_allclose(tree_of(points, []).heights, expected, rtol=5e-3)
+
+
+def test_a_slope_stays_whole_beside_a_smaller_step():
+    values = np.r_[np.linspace(0, 1, 100), np.full(20, 1.3)]
+    values += np.random.default_rng(0).normal(0, 0.002, 120)
+    labels = tree_of(values, chain(120)).cut(2, np.ones(120))
+    np.testing.assert_array_equal(labels, np.repeat([1, 2], [100, 20]))
+
+
+@pytest.mark.parametrize("count", [40, likeness.N_GROUPS + 1, 5000])
+def test_look_alikes_join_although_they_never_touch(count):
+    random = np.random.default_rng(count)
+    kinds = np.arange(count) % 4
+    points = 10 * np.eye(4)[kinds] + random.normal(0, 0.3, (count, 4))
+    sizes = random.uniform(1, 5, count)
+    assert accuracy(tree_of(points, chain(count), sizes).cut(4, sizes), kinds) == 1
+
+
+def test_equal_superpixels_are_joined_by_legs_of_length_zero():
+    heights = tree_of(np.arange(900) // 300, chain(900)).heights
+    assert np.count_nonzero(heights) == 2
+
+
+def test_a_background_that_touches_everything_takes_few_rounds(monkeypatch):
+    rounds = []
+    monkeypatch.setattr(likeness, "checkpoint", lambda: rounds.append(None))
+    count = 20_000
+    star = np.stack([np.zeros(count - 1), np.arange(1, count)], axis=1)
+    for points in (np.zeros(count), np.random.default_rng(0).normal(size=(count, 5))):
+        rounds.clear()
+        tree_of(points, star, np.r_[1e6, np.ones(count - 1)])
+        assert 0 < len(rounds) < 40
+
+
+def test_one_superpixel_has_no_legs():
+    assert tree_of([0.5], []).diameter == 0

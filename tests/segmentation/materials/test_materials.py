@@ -1,0 +1,128 @@
+import pickle
+
+import numpy as np
+import pytest
+from scipy.ndimage import gaussian_filter
+
+import napari_llpd as nl
+from napari_llpd.samples import hyperspectral_scene
+from napari_llpd.segmentation.materials.method import linking
+from tests.benchmarks.scenes import kmeans_labels, load_scenes, overall_accuracy
+from tests.references import accuracy, disc
+
+DISC, INSIDE = disc()
+ROWS, COLUMNS = np.indices(INSIDE.shape)
+
+
+def noisy(image, deviation):
+    return image + np.random.default_rng(0).normal(0, deviation, np.shape(image))
+
+
+@pytest.fixture(scope="module")
+def scene():
+    cube, classes = hyperspectral_scene()
+    return nl.segment(cube), np.where(classes == 8, 0, classes)
+
+
+def test_the_sample_scene_is_found_with_its_count(scene):
+    result, classes = scene
+    assert result.n_segments == 7
+    assert overall_accuracy(result.labels, classes) > 0.98
+
+
+def test_recuts_nest_pixel_by_pixel(scene):
+    coarse = scene[0].recut(2).labels
+    for count in range(3, 12):
+        fine = scene[0].recut(count).labels
+        assert len(np.unique(coarse[fine == count])) == 1
+        np.testing.assert_array_equal(fine[fine != count], coarse[fine != count])
+        coarse = fine
+
+
+def test_the_way_back_can_be_sent_to_another_process(scene):
+    model = scene[0].model
+    painter = pickle.loads(pickle.dumps(linking(model, model.tree.cut(7, model.graph.sizes))))
+    np.testing.assert_array_equal(painter(model.canvas.block), scene[0].labels)
+
+
+@pytest.mark.parametrize(
+    ("image", "expected"),
+    [
+        (DISC, 2),
+        (noisy(gaussian_filter(INSIDE * 1.0, 1), 0.02), 2),
+        (noisy(INSIDE[..., np.newaxis] * np.linspace(0.2, 1, 30), 0.3), 2),
+        (noisy(COLUMNS // 26, 0.1), 5),
+        (np.ones((40, 40)), 1),
+    ],
+    ids=["disc", "blurred disc", "disc in a cube", "five steps", "constant"],
+)
+def test_the_automatic_count(image, expected):
+    channel_axis = -1 if image.ndim == 3 else None
+    assert nl.segment(image, channel_axis=channel_axis).n_segments == expected
+
+
+def test_the_fields_of_a_chequerboard_share_labels_under_heavy_noise():
+    kinds = (ROWS // 16 + COLUMNS // 16) % 3
+    cube = noisy(5 + np.random.default_rng(1).random((3, 40))[kinds], 0.6)
+    assert accuracy(nl.segment(cube, 3, channel_axis=-1).labels, kinds) > 0.98
+
+
+def test_superpixels_with_no_look_alike_beside_them_share_labels():
+    kinds = (ROWS // 8 + COLUMNS // 8) % 3
+    squares = ROWS // 8 * 16 + COLUMNS // 8 + 1
+    assert accuracy(nl.segment(noisy(kinds, 0.1), 3, superpixels=squares).labels, kinds) == 1
+
+
+@pytest.mark.parametrize(
+    "image",
+    [(ROWS // 3 + COLUMNS // 3) % 2 == 0, noisy(INSIDE, 0.2) > 0.5, noisy(ROWS * 0, 1) > 0],
+    ids=["chequered", "speckled disc", "random"],
+)
+def test_fine_patterns_of_two_values_have_two_segments(image):
+    with pytest.warns(UserWarning, match="2"):
+        result = nl.segment(image, 5)
+    assert result.n_segments == 2
+    assert accuracy(result.labels, image) > 0.9
+
+
+def test_small_cells_all_over_a_large_image_are_found():
+    rows, columns = np.indices((1024, 1024))
+    cells = np.hypot(rows % 24 - 12, columns % 24 - 12) < 5
+    assert accuracy(nl.segment(noisy(cells, 0.1), 2).labels, cells) > 0.995
+
+
+def test_a_faint_difference_is_found_beside_a_strong_texture():
+    texture = np.random.default_rng(1).normal(size=INSIDE.shape)
+    stack = noisy(np.stack([texture + 0.1 * INSIDE, texture - 0.1 * INSIDE]), 0.02)
+    assert accuracy(nl.segment(stack, 2, channel_axis=0).labels, INSIDE) > 0.97
+
+
+def test_a_line_one_pixel_wide_keeps_its_material_and_a_lone_pixel_does_not():
+    bright = INSIDE | (ROWS == COLUMNS)
+    image = noisy(bright, 0.03)
+    image[5, 100] = 1
+    squares = ROWS // 8 * 16 + COLUMNS // 8 + 1
+    labels = nl.segment(image, 2, superpixels=squares).labels
+    np.testing.assert_array_equal(labels == 2, bright)
+
+
+def test_a_blurred_edge_is_drawn_half_way():
+    image = noisy(gaussian_filter(INSIDE * 1.0, 1), 0.02)
+    assert accuracy(nl.segment(image, 2).labels, INSIDE) > 0.995
+
+
+def test_separate_balls_in_a_volume_share_a_label():
+    z, y, x = np.indices((12, 64, 64))
+    balls = np.sqrt((3 * z - 18) ** 2 + (y % 32 - 16) ** 2 + (x % 32 - 16) ** 2) < 10
+    result = nl.segment(noisy(balls, 0.1), channel_axis=None, spacing=(3, 1, 1))
+    assert result.n_segments == 2
+    assert accuracy(result.labels, balls) > 0.998
+
+
+def test_public_scenes_beat_kmeans(data_folder):
+    found = []
+    for cube, classes in load_scenes(data_folder).values():
+        count = len(np.unique(classes[classes > 0]))
+        found.append(overall_accuracy(nl.segment(cube, count, channel_axis=-1).labels, classes))
+        assert found[-1] > overall_accuracy(kmeans_labels(cube, count, 0), classes) - 0.02
+    assert np.mean(found) >= 0.8

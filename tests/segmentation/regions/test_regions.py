@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+from skimage import data, measure, transform
+
+import napari_llpd as nl
+from napari_llpd.segmentation.regions.border_cues import CUES, FLOORS, log_cues
+from napari_llpd.segmentation.regions.method import region_sums
+from tests.benchmarks import bsds
+from tests.benchmarks.quality import NOISES
+
+Y, X = np.mgrid[:240, :300]
+DISC = np.hypot(Y - 110, X - 160) < 70
+
+
+def regions(image, n_segments=None, **settings):
+    return nl.segment(image, n_segments, preset="regions", **settings)
+
+
+def noisy(image, deviation=0.02):
+    return np.random.default_rng(0).normal(image, deviation)
+
+
+def test_cues_of_two_flat_areas_solved_by_hand():
+    superpixels = np.ones((40, 40), int)
+    superpixels[:, 10:] = 2
+    model = regions(superpixels * 1.0, superpixels=superpixels).model
+    sums, _, borders = region_sums(model)
+    values = np.exp(log_cues(sums, model.graph.pairs, borders)[:, 0]) - FLOORS
+    found = dict(zip(CUES, values, strict=True))
+    expected = {
+        "colour overlap": 0,
+        "lightness difference": 1,
+        "smaller size": 3 / 16,
+        "joint size": 1,
+        "length": 1,
+        "share of perimeter": 1,
+        "step": 1,
+        "bulk": 1,
+    }
+    assert found["distance"] - found["texture distance"] == pytest.approx(1, abs=1e-3)
+    assert {name: found[name] for name in expected} == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("n_segments", [None, 3, 40])
+def test_segments_are_connected_and_no_specks(n_segments):
+    result = regions(data.coffee(), n_segments)
+    assert measure.label(result.labels, connectivity=1).max() == result.n_segments
+    assert np.bincount(result.labels.ravel())[1:].min() > 100
+
+
+def test_legs_join_adjacent_superpixels():
+    model = regions(data.chelsea()).model
+    assert set(map(tuple, model.tree.legs.tolist())) <= set(map(tuple, model.graph.pairs.tolist()))
+
+
+def test_texture_alone_parts_two_areas():
+    stripes = 0.1 * np.sin(np.where(DISC, X, Y) * 1.7)
+    # A white corner sets the range, so that the stripes stay a faint texture.
+    stripes[:5, :5] = 1
+    assert nl.metrics.covering(regions(stripes, 3).labels, [DISC + 1]) > 0.9
+
+
+def test_a_faint_edge_beats_strong_shading():
+    result = regions(noisy(X / 300 + 0.15 * DISC, 0.005), 2)
+    assert nl.metrics.covering(result.labels, [DISC + 1]) > 0.97
+
+
+def test_a_thin_strip_along_the_frame_is_no_segment():
+    image = data.chelsea()
+    image[:, -3:] = 0
+    labels = regions(image).labels
+    assert set(labels[:, -1]) <= set(labels[:, :-3].ravel())
+
+
+@pytest.mark.parametrize("side", [2, 3, 5])
+@pytest.mark.parametrize("deviation", [0, 0.02])
+def test_the_automatic_count_finds_flat_squares(side, deviation):
+    colours = np.random.default_rng(0).permutation(np.indices((3, 3, 3)).reshape(3, -1).T / 2)
+    truth = np.kron(np.arange(side**2).reshape(side, side), np.ones((50, 50), int))
+    result = regions(noisy(colours[truth], deviation))
+    assert result.n_segments == side**2
+    assert nl.metrics.covering(result.labels, [truth + 1]) > 0.99
+
+
+def test_the_automatic_count_finds_small_spots():
+    y, x = np.mgrid[:512, :512]
+    spots = sum(np.hypot(y - 70 * i, x - 70 * (3 * i % 7)) <= 8 for i in range(1, 7)) > 0
+    result = regions(noisy(np.dstack([spots] * 3)))
+    assert result.n_segments == 7
+    np.testing.assert_array_equal(result.labels > 1, spots)
+
+
+def test_a_ball_is_found_in_an_anisotropic_volume():
+    ball = (np.linalg.norm(np.indices((48, 48, 48)) - 22, axis=0) < 15)[::4]
+    result = regions(noisy(ball, 0.05), channel_axis=None, spacing=(4, 1, 1))
+    assert ((result.labels == 2) == ball).mean() > 0.995
+
+
+@pytest.mark.parametrize("noise", NOISES)
+def test_noise_changes_little(noise):
+    image = data.immunohistochemistry()
+    spoilt = regions(NOISES[noise](image, np.random.default_rng(0)))
+    assert nl.metrics.covering(spoilt.labels, [regions(image).labels]) > 0.85
+
+
+def test_resolution_changes_little():
+    image = data.immunohistochemistry()
+    large = regions(transform.rescale(image, 3, channel_axis=-1))
+    assert nl.metrics.covering(large.labels[1::3, 1::3], [regions(image).labels]) > 0.8
+
+
+def test_the_default_scores_well_on_berkeleys_pictures(data_folder):
+    samples = bsds.load_split("val", 25, data_folder / "bsds500")
+    scores = [nl.metrics.covering(nl.segment(image).labels, truths) for _, image, truths in samples]
+    assert np.mean(scores) > 0.55
