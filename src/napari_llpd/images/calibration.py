@@ -9,7 +9,7 @@ from .cube import Cube
 
 
 class Calibration(NamedTuple):
-    """The fields of a `Cube` of the same names, checked, for the spatial axes as they were given."""
+    """The fields of a `Cube` of the same names, checked, for all of its spatial axes."""
 
     spacing: tuple[float, ...] | None = None
     origin: tuple[float, ...] | None = None
