@@ -30,8 +30,8 @@ def segment(viewer):
 
 def strokes(viewer):
     widget = segment(viewer)
-    widget.strokes.set_open(True)
-    widget.spectra_fold.set_open(False)
+    widget.strokes.expand()
+    widget.spectra_fold.collapse()
     widget.strokes.new()
     lines = {
         1: [((30, 40), (350, 30)), ((40, 520), (370, 560))],
@@ -57,8 +57,8 @@ def materials(viewer):
 
 def inspect(viewer):
     widget = segment(viewer)
-    widget.spectra_fold.set_open(False)
-    widget.inspect.set_open(True)
+    widget.spectra_fold.collapse()
+    widget.inspect.expand()
     widget.inspect.follows_clicks.value = True
     click(viewer, (140, 290))
     return widget

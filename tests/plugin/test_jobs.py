@@ -1,6 +1,5 @@
 """Cancelling, closing and failing leave no stray layer, traceback or thread."""
 
-import gc
 import os
 import subprocess
 import sys
@@ -25,7 +24,7 @@ def endless(monkeypatch):
     begun = threading.Event()
 
     def never_ending(*_, **__):
-        checkpoint("Finding superpixels (tile 3 of 40)")
+        checkpoint("Finding superpixels (tile 3 of 40)", 2 / 40)
         while True:
             begun.set()
             checkpoint()
@@ -40,7 +39,7 @@ def test_cancel_in_each_stage_then_run_gives_only_the_second_runs_layers(viewer,
     viewer.add_image(image)
     widget, stages = dock(viewer), []
     with nl.watch(stages.append):
-        nl.segment(image, 4).table()
+        nl.segment(image, 4)
     stages = list(dict.fromkeys(filter(None, stages)))
     assert len(stages) >= 4
     watch, reached, released = Job._watch, threading.Event(), threading.Event()
@@ -121,7 +120,6 @@ def test_the_widget_says_that_it_is_compiling(model, monkeypatch):
     wait_until(lambda: "Compiling" in widget.status.value, 30)
     seen.set()
     assert "Compiling" not in settle(widget)
-    assert gc.get_freeze_count() == 0
 
 
 def test_no_array_of_a_result_is_computed_on_the_windows_thread(model, monkeypatch):
@@ -150,8 +148,7 @@ SESSION = """
 import napari, numpy as np
 from qtpy.QtCore import QTimer
 from napari_llpd.__main__ import main
-from napari_llpd.execution import checkpoint
-from napari_llpd.plugin import segment
+from napari_llpd.plugin.widgets.segment import widget as segment
 from tests.plugin.driving import quadrants, run, wait_until
 
 def forever(*arguments, real=segment.segment, **keywords):

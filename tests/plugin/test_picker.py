@@ -7,7 +7,7 @@ import zarr
 from napari.layers import Image
 from qtpy.QtWidgets import QApplication
 
-from napari_llpd.plugin.layers.axes import guess_axes
+from napari_llpd.plugin.layers.description import layer_axes
 from napari_llpd.plugin.widgets.segment.widget import SegmentWidget
 from tests.plugin.driving import choose, cube, dock, quadrants, run, settle
 
@@ -30,7 +30,7 @@ from tests.plugin.driving import choose, cube, dock, quadrants, run, settle
 def test_axes_are_guessed_from_what_the_layer_says(shape, keywords, expected):
     if "axis_labels" in keywords:
         keywords = {"axis_labels": tuple(keywords["axis_labels"])}
-    guess = guess_axes(Image(np.zeros(shape, np.uint8), **keywords))
+    guess = layer_axes(Image(np.zeros(shape, np.uint8), **keywords))
     assert (guess.channel_axis, guess.time_axis, guess.is_sure) == expected
 
 
@@ -38,7 +38,7 @@ def test_unnamed_axes_are_a_visible_choice(viewer):
     viewer.add_image(cube(10, (32, 32)))
     widget = dock(viewer)
     assert widget.picker.channels.visible
-    assert widget.picker.channels.current_choice == "none (a volume)"
+    assert widget.picker.channels.current_choice == "one (grey values)"
     run(widget)
     assert viewer.layers[-1].data.shape == (10, 32, 32)
     choose(widget.picker.channels, "axis 0")
@@ -50,10 +50,10 @@ def test_three_bands_are_colour_only_if_the_layer_says_so(model):
     model.add_image(np.moveaxis(cube(3, (20, 20)), 0, 2))
     widget = SegmentWidget(model)
     run(widget)
-    assert (widget.results[0].settings.rgb, widget.results[0].settings.channel_axis) == (False, 2)
+    assert (widget.results[0].image.rgb, widget.results[0].image.channel_axis) == (False, 2)
     widget.picker.image.value = model.add_image(np.moveaxis(cube(3, (64, 64)), 0, 2))
     run(widget)
-    assert (widget.results[0].settings.rgb, widget.results[0].settings.preset) == (True, "regions")
+    assert (widget.results[0].image.rgb, widget.results[0].settings.preset) == (True, "regions")
 
 
 def test_a_tiffs_own_axes_and_no_data_value_are_used(model, tmp_path):

@@ -84,7 +84,7 @@ def test_spacing_comes_from_the_scale_in_one_unit(model):
     model.add_image(cube(), scale=(5, 1000, -1000), units=("um", "nm", "nm"))
     widget = SegmentWidget(model)
     run(widget)
-    assert widget.results[0].settings.spacing == (5, 1, 1)
+    assert widget.results[0].image.aspect == (5, 1, 1)
     assert model.layers[-1].data.shape == (12, 40, 50)
 
 
@@ -124,7 +124,7 @@ def test_a_volume_with_channels_in_the_middle_shows_in_3d(viewer):
     widget = dock(viewer)
     assert widget.picker.channel_axis == 1
     run(widget)
-    assert widget.results[0].settings.spacing == (2.5, 1, 1)
+    assert widget.results[0].image.aspect == (2.5, 1, 1)
     viewer.dims.ndisplay = 3
     assert viewer.dims.displayed == (0, 2, 3)
 

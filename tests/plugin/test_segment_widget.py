@@ -181,7 +181,7 @@ def test_distances_follow_clicks_but_not_drags(model, widget):
         settle(widget)
     expected = widget.results[0].distance_from((30, 40), "llpd")
     np.testing.assert_array_equal(model.layers["a distance"].data, expected)
-    widget.inspect.set_open(True)
+    widget.inspect.expand()
     settle(widget)
     np.testing.assert_array_equal(widget.inspect.plot.curves[0].y, widget.results[0].eigenvalues)
 

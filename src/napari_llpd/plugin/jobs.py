@@ -1,12 +1,8 @@
 """Running a widget's work off the window's thread, one job at a time."""
 
-import gc
 import logging
-import re
-import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,37 +10,17 @@ from napari.qt.threading import create_worker
 from numba.core import event
 from qtpy.QtCore import QObject, Signal
 
-from ..runtime import watch
+from ..runtime import Stage, watch
 
 # A job that has run for longer gives way to a newer one of its kind; a quicker one finishes, so
 # that dragging a slider shows results all the way.
 _PATIENCE = 0.3
-_LONG = 1.0
-_SWITCH_SECONDS = 0.0005
 
 _logger = logging.getLogger(__name__)
 
 
 class _Cancelled(BaseException):
     """Not an Exception, so that nothing on the way mistakes it for a failure to recover from."""
-
-
-@contextmanager
-def _quick_switching() -> Iterator[None]:
-    """Hand the GIL over more often.
-
-    Drawing takes it back dozens of times, and would wait 5 ms for each while a job runs Python.
-    """
-    usual = sys.getswitchinterval()
-    # If another widget's job has shortened it, that job gives it back.
-    is_ours = usual > 1.5 * _SWITCH_SECONDS
-    if is_ours:
-        sys.setswitchinterval(_SWITCH_SECONDS)
-    try:
-        yield
-    finally:
-        if is_ours:
-            sys.setswitchinterval(usual)
 
 
 @dataclass(eq=False, repr=False)
@@ -55,72 +31,42 @@ class Job(event.Listener):
     work: Callable[[], Any]
     done: Callable[[Any], None]
     stage: str = "Starting"
+    share_done: float = 0.0
     has_compiled: bool = False
     is_cancelled: bool = False
     started: float = field(default_factory=time.perf_counter)
     worker: Any = None
-    _frame: str = ""
-    _n_stages: int = 0
-    _has_frozen: bool = False
     _outcome: tuple[Any, Exception | None] | None = None
 
     @property
     def seconds(self) -> float:
         return time.perf_counter() - self.started
 
-    @property
-    def share_done(self) -> float:
-        """By the count in the stage's name, or else a guess that grows with every stage."""
-        counted = re.search(r"(\d+) of (\d+)", self.stage)
-        return (int(counted[1]) - 1) / int(counted[2]) if counted else 1 - 0.8**self._n_stages
-
     def __repr__(self) -> str:
         # napari puts this in its list of tasks at every change of state.
         return f"<LLPD {self.kind}>"
 
     def run(self) -> None:
-        if self.kind == "run":
-            self._shorten_collections()
         # No error may reach napari's worker, which shows a traceback or loses it altogether.
         try:
-            with (
-                _quick_switching(),
-                watch(self._watch),
-                event.install_listener("numba:compile", self),
-            ):
+            with watch(self._watch), event.install_listener("numba:compile", self):
                 self._outcome = (self.work(), None)
         except _Cancelled:
             pass
         except Exception as error:
             self._outcome = (None, error)
-        finally:
-            if self._has_frozen:
-                gc.unfreeze()
 
-    def _watch(self, stage: str | None) -> None:
+    def _watch(self, stage: Stage | None) -> None:
         # napari asks its workers to quit when it closes.
         if self.is_cancelled or self.worker.abort_requested:
             raise _Cancelled
-        if stage and stage.startswith("Frame "):
-            self._frame = f"{stage}: "
-        elif stage:
-            self.stage = self._frame + stage
-            self._n_stages += 1
-        if stage and self.seconds > _LONG:
-            self._shorten_collections()
-
-    def _shorten_collections(self) -> None:
-        """Keep the garbage collector off napari's objects until the job ends.
-
-        Compiling and Dask set off full collections, each of which halts the window for 0.2 s.
-        """
-        if not self._has_frozen and not gc.get_freeze_count():
-            self._has_frozen = True
-            gc.freeze()
+        if stage:
+            # Where the share is not known, each stage takes a fifth of what is left.
+            guess = 0.2 + 0.8 * self.share_done
+            self.stage, self.share_done = stage, guess if stage.share is None else stage.share
 
     def on_start(self, _: event.Event) -> None:
         self.has_compiled = True
-        self._shorten_collections()
 
     def on_end(self, _: event.Event) -> None:
         """Compiling comes in bursts, so it stays announced until the job ends."""

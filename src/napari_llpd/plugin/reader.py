@@ -8,8 +8,8 @@ import numpy as np
 from ..images.cube import Cube
 from ..images.raster import as_raster
 from ..io import AmbiguousFileError, can_read, read_cube
-from .layers.axes import BAND_KEYS
 from .layers.composite import central_sample, usable_bands
+from .layers.description import BAND_KEYS
 from .layers.display import contrast
 
 LayerData = tuple[Any, ...]

@@ -10,6 +10,7 @@ from napari.layers import Layer
 from psygnal import Signal
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QAbstractSpinBox, QComboBox, QGridLayout, QLineEdit, QSizePolicy, QWidget
+from superqt import QCollapsible
 
 from ...runtime.settings import Declaration
 
@@ -79,26 +80,33 @@ class Rows(Container):
         """A control together with its label, to hide or disable."""
         return self._rows[id(widget)]
 
+    def set_visible(self, is_visible: bool, *widgets: Widget | QWidget) -> None:
+        for widget in widgets:
+            self.row(widget).visible = is_visible
 
-class Fold(Container):
-    """Rows under a heading that folds them away."""
 
-    toggled = Signal()
+class Fold(QCollapsible):
+    """`rows` under a heading that folds them away."""
 
     def __init__(self, title: str, *widgets: Widget | QWidget, is_open: bool = False) -> None:
-        self.title, self.rows = title, Rows(*widgets)
-        self.heading = PushButton()
-        self.heading.native.setStyleSheet("text-align: left; font-weight: bold; background: none")
-        super().__init__(widgets=[self.heading, self.rows], labels=False)
-        self.margins = (0, 0, 0, 0)
-        self.native.layout().setSpacing(2)
-        self.heading.clicked.connect(lambda: self.set_open(not self.is_open))
-        self.set_open(is_open)
+        super().__init__(title)
+        self.rows = Rows(*widgets)
+        self.setDuration(0)
+        self.toggleButton().setStyleSheet("text-align: left; font-weight: bold; background: none")
+        for part in (self, self.content()):
+            part.layout().setContentsMargins(0, 0, 0, 0)
+        self.content().layout().addWidget(self.rows.native)
+        self.toggled.connect(self._fit)
+        self.toggleButton().setChecked(is_open)
 
-    def set_open(self, is_open: bool) -> None:
-        self.is_open = self.rows.visible = is_open
-        self.heading.text = f"{'▾' if is_open else '▸'} {self.title}"
-        self.toggled.emit()
+    def showEvent(self, _: Any) -> None:
+        # The arrows are drawn in the colour of the text, which is the theme's only by now.
+        self.setExpandedIcon("▼")
+        self.setCollapsedIcon("▶")
+
+    def _fit(self, is_open: bool) -> None:
+        # superqt fixes the height on opening, but rows come and go.
+        self.content().setMaximumHeight(2**16 * is_open)
 
 
 class Text(Label):

@@ -1,25 +1,30 @@
 """The controls that choose an image and say how to read it."""
 
+from contextlib import suppress
 from typing import Any
 
 from magicgui.widgets import CheckBox
 from napari.layers import Image
 from psygnal import Signal
 
-from ..layers.axes import guess_axes, level_shapes
+from ...features.settings import FeatureSettings
+from ..layers.description import description, is_colour, layer_axes, level_shapes, state_axes
 from ..layers.geometry import face_picture
 from ..layers.results import is_ours
 from ..layers.source import Source
 from .basic import Choice, LayerChoice, Rows, Text, check_box
+from .form import Field
 
 _SEVERAL = "several layers"
 
 
 class SourcePicker(Rows):
-    """Image, Channels, Time, Frames and Resolution. Those that leave no choice are hidden."""
+    """Image, Channels, Time, Frames and Resolution. Those that leave no choice are hidden.
 
-    #: Another image was chosen; with its no-data value.
-    image_changed = Signal(object)
+    They show the layer's description, and an edit corrects that. `no_data` is laid out elsewhere.
+    """
+
+    image_changed = Signal()
     reading_changed = Signal()
 
     def __init__(self, viewer: Any, offers_all_frames: bool = True) -> None:
@@ -36,15 +41,18 @@ class SourcePicker(Rows):
             [("current", False), ("all", True)],
         )
         self.level = Choice("Resolution", "The level to work at. Coarser is quicker.")
+        self.no_data = Field(FeatureSettings.declarations()["no_data"])
         self._boxes = Rows()
         self._doubt = Text("The layer does not name its axes: check Channels.")
         super().__init__(
             self.image, self.channels, self._boxes, self._doubt, self.time, self.frames, self.level
         )
-        self.image.changed.connect(self._read_layer)
+        self.image.changed.connect(self._image_chosen)
+        self.no_data.changed.connect(self._no_data_edited)
         self.channels.changed.connect(self._axes_edited)
         self.time.changed.connect(self._axes_edited)
         self._shapes: list[tuple[int, ...]] = []
+        self._no_data_shown: float | None = None
         self._read_layer()
 
     @property
@@ -67,6 +75,7 @@ class SourcePicker(Rows):
         if layer is None:
             raise ValueError("Open an image first, or try File > Open Sample > LLPD.")
         self.refresh()
+        self.no_data.read()
         layers = [layer]
         if self.channels.value == _SEVERAL:
             layers += [other for other, box in self.companions.items() if box.value]
@@ -88,30 +97,47 @@ class SourcePicker(Rows):
         self.image.refresh(self._viewer.layers)
         layer = self.image.value
         if layer is not None and level_shapes(layer) != self._shapes:
-            self._read_layer()
+            self._image_chosen()
         else:
-            self._offer_channels(self.channels.value)
-            self._offer_time(self.time.value)
+            self._read_layer()
+
+    def _image_chosen(self) -> None:
+        layer = self.image.value
+        self._shapes = [] if layer is None else level_shapes(layer)
+        self.channels.offer([], None)
+        sizes = [" × ".join(map(str, shape[: layer.ndim])) for shape in self._shapes]
+        self.level.offer([(f"level {i} ({size})", i) for i, size in enumerate(sizes)], 0)
+        self._show_no_data(layer and description(layer).get("no_data"))
+        self._read_layer()
+        self.image_changed.emit()
 
     def _read_layer(self) -> None:
         layer = self.image.value
-        self._shapes = [] if layer is None else level_shapes(layer)
-        guess = None if layer is None else guess_axes(layer)
-        axis = None if guess is None else guess.channel_axis
-        self._offer_channels(None if axis is None else f"{axis} colour" if layer.rgb else str(axis))
-        self._offer_time(guess and guess.time_axis)
-        sizes = [_size(shape[: layer.ndim]) for shape in self._shapes]
-        self.level.offer([(f"level {i} ({size})", i) for i, size in enumerate(sizes)], 0)
-        self.row(self.level).visible = len(sizes) > 1
-        self._doubt.visible = guess is not None and not guess.is_sure
-        self.image_changed.emit(guess and guess.no_data)
+        axis, time_axis, is_sure = (None, None, True) if layer is None else layer_axes(layer)
+        channels = None if axis is None else f"{axis}{' colour' * is_colour(layer, axis)}"
+        self._offer_channels(_SEVERAL if self.channels.value == _SEVERAL else channels)
+        self._offer_time(time_axis)
+        self.row(self.level).visible = len(self._shapes) > 1
+        self._doubt.visible = not is_sure
+        if layer is not None and layer.metadata.get("no_data") is not self._no_data_shown:
+            self._show_no_data(layer.metadata.get("no_data"))
         self.reading_changed.emit()
 
     def _axes_edited(self) -> None:
-        self._doubt.visible = False
         self._offer_time(self.time.value)
+        state_axes(self.image.value, self.channel_axis, self.time.value, self.is_colour)
         face_picture(self._viewer, self.source())
-        self.reading_changed.emit()
+
+    def _show_no_data(self, value: float | None) -> None:
+        with self.no_data.changed.blocked():
+            self.no_data.write(value)
+        self._no_data_shown = value
+
+    def _no_data_edited(self) -> None:
+        # A half-typed value is named by `source` if it stays.
+        with suppress(ValueError):
+            if self.image.value is not None:
+                self.image.value.metadata["no_data"] = self._no_data_shown = self.no_data.read()
 
     def _offer_channels(self, value: str | None) -> None:
         layer = self.image.value
@@ -119,7 +145,7 @@ class SourcePicker(Rows):
         if layer is not None and layer.rgb:
             choices = [("colour", f"{layer.ndim} colour"), ("not colour", str(layer.ndim))]
         elif layer is not None:
-            choices = [("none (a volume)" if layer.ndim > 2 else "none (grey)", None)]
+            choices = [("one (grey values)", None)]
             for axis, length in enumerate(self._shapes[0] if layer.ndim > 2 else ()):
                 choices.append((f"axis {axis} ({length} channels)", str(axis)))
                 if length in (3, 4):
@@ -154,7 +180,3 @@ class SourcePicker(Rows):
         self.row(self.time).visible = bool(frames)
         self.row(self.frames).visible = self._offers_all_frames and self.time.value is not None
         self._boxes.visible = self.channels.value == _SEVERAL
-
-
-def _size(shape: tuple[int, ...]) -> str:
-    return " × ".join(map(str, shape))

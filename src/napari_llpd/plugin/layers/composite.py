@@ -16,16 +16,14 @@ _COLOUR_INFRARED = (850, 660, 550)
 _SAMPLE_SIDE = 256
 
 
-def composite_output(source: Source, no_data: float | None) -> tuple[Output, tuple[int, ...]]:
+def composite_output(source: Source) -> tuple[Output, tuple[int, ...]]:
     """The picture, and the bands that are its red, green and blue."""
     checkpoint("Making false colours")
-    rasters = [
-        as_raster(source.image(frame).value, no_data=no_data, **source.keywords)
-        for frame in source.frames
-    ]
+    rasters = [as_raster(source.image(frame).value) for frame in source.frames]
+    no_data = rasters[0].no_data
     sample = central_sample(rasters[0])
     bands = _three_bands(rasters[0], usable_bands(rasters[0], sample))
-    limits = [contrast(sample[band], 2, rasters[0].no_data) for band in bands]
+    limits = [contrast(sample[band], 2, no_data) for band in bands]
 
     def stretched(plane: Any, low: float, high: float) -> Any:
         checkpoint()

@@ -21,7 +21,6 @@ MAX_PLANE_SIDE = 2**14
 MAX_OUTLINED_PIXELS = 2**21
 _COARSEST_SIDE = 1024
 _SAMPLE_SIZE = 2**18
-_FINGERPRINT_BYTES = 2**26
 _TILES_AT_ONCE = 2
 
 
@@ -46,7 +45,7 @@ def computed(array: Any, dtype: DTypeLike) -> NDArray[Any]:
     windows = slices_from_chunks(array.chunks)
     tiles = iter(array.to_delayed().ravel())
     for start in range(0, len(windows), _TILES_AT_ONCE):
-        checkpoint(f"Drawing (tile {start + 1} of {len(windows)})")
+        checkpoint(f"Drawing (tile {start + 1} of {len(windows)})", start / len(windows))
         for index, tile in enumerate(dask.compute(*islice(tiles, _TILES_AT_ONCE))):
             result[windows[start + index]] = tile
     return result
@@ -85,9 +84,7 @@ def contrast(values: Any, tail: float = 0, no_data: float | None = None) -> tupl
 
 
 def fingerprint(data: Any) -> int | None:
-    """A checksum that tells whether an array was edited. A huge one is only sampled."""
+    """A checksum of every value, which tells whether an array was edited."""
     if not isinstance(data, np.ndarray):
         return None
-    if data.nbytes > _FINGERPRINT_BYTES:
-        data = thinned(data)
     return zlib.crc32(np.ascontiguousarray(data).data)

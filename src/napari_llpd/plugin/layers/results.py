@@ -3,12 +3,11 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from napari.layers import Image, Layer
 
-from .axes import guess_axes, level_shapes
+from .description import layer_axes, level_shapes
 from .display import fingerprint
 from .geometry import face_picture, transforms
 from .outputs import EXTRAS, Output, extra_outputs, features_table, level_output, segments_output
@@ -18,20 +17,12 @@ from .source import Source
 
 @dataclass(eq=False)
 class _Record:
-    """What was last written to a layer."""
+    """What was last written to a layer. Not in its metadata, so a duplicate is the user's."""
 
     key: tuple[Any, str]
     form: tuple[Any, ...]
     transforms: dict[str, Any]
     fingerprint: int | None
-    is_painted: bool = False
-
-    def mark_painted(self) -> None:
-        self.is_painted = True
-
-
-# Kept apart from the layers' metadata, so that a duplicate of a result belongs to the user.
-_records: WeakKeyDictionary[Layer, _Record] = WeakKeyDictionary()
 
 
 def add_layers(
@@ -107,34 +98,26 @@ def place(
     """Update the layer that has this output's role, or add one. Layers in `keep` are spared."""
     placement = transforms(source, output.layout)
     is_pyramid = isinstance(output.data, list)
-    form = (
-        output.kind,
-        output.layout,
-        len(placement["scale"]),
-        output.style.get("rgb"),
-        is_pyramid,
-    )
+    form = (output.layout, len(placement["scale"]), output.style.get("rgb"), is_pyramid)
     layer = find(viewer, source, output.role)
     if layer is not None and (layer in keep or is_edited(layer)):
-        del _records[layer]
+        layer.llpd_record = None
         layer = None
-    if layer is not None and _records[layer].form != form:
+    if layer is not None and layer.llpd_record.form != form:
         # A layer cannot change its axes. It is hidden, since napari's canvas can crash when one
         # layer is removed and another added before it next draws.
-        del _records[layer]
+        layer.llpd_record = None
         layer.visible, layer = False, None
 
     if layer is None:
         layer = _create(source, output, placement, metadata)
         record = _Record((source.layer.unique_id, output.role), form, placement, output.fingerprint)
-        _records[layer] = record
-        if output.kind == "labels":
-            layer.events.paint.connect(record.mark_painted)
+        layer.llpd_record = record
         viewer.add_layer(layer)
         face_picture(viewer, source)
         return layer
 
-    record = _records[layer]
+    record = layer.llpd_record
     layer.metadata.update(metadata)
     layer.data = output.data
     moved = {k: v for k, v in placement.items() if not np.array_equal(v, record.transforms[k])}
@@ -150,7 +133,7 @@ def find(viewer: Any, source: Source, role: str) -> Layer | None:
     """The layer that shows this role for this source, if there is one."""
     key = (source.layer.unique_id, role)
     return next(
-        (each for each in viewer.layers if is_ours(each) and _records[each].key == key), None
+        (each for each in viewer.layers if is_ours(each) and each.llpd_record.key == key), None
     )
 
 
@@ -162,15 +145,13 @@ def discard(viewer: Any, source: Source, role: str, keep: Collection = ()) -> No
 
 
 def is_ours(layer: Layer) -> bool:
-    return layer in _records
+    return getattr(layer, "llpd_record", None) is not None
 
 
 def is_edited(layer: Layer) -> bool:
     """Whether a result was changed with napari's tools or from the console."""
-    record = _records[layer]
-    return record.is_painted or (
-        record.fingerprint is not None and fingerprint(layer.data) != record.fingerprint
-    )
+    record = layer.llpd_record
+    return record.fingerprint is not None and fingerprint(layer.data) != record.fingerprint
 
 
 def _create(
@@ -200,13 +181,13 @@ def _source_of(viewer: Any, results: list[Any], source: Any, frame: int | None) 
     raster, shapes = results[0].image, level_shapes(layers[0])
     channel_axis = None if len(layers) > 1 else raster.channel_axis
     time_axis = None
-    if len(shapes[0]) > len(raster.shape) + (channel_axis is not None):
-        time_axis = guess_axes(layers[0]).time_axis or 0
+    if len(shapes[0]) > len(raster.given_shape) + (channel_axis is not None):
+        time_axis = layer_axes(layers[0]).time_axis or 0
         if channel_axis is not None and channel_axis >= time_axis:
             channel_axis += 1
     for level in range(len(shapes)):
         read = Source(layers, level=level, channel_axis=channel_axis, time_axis=time_axis)
-        if read.shape != raster.shape:
+        if read.shape != raster.given_shape:
             continue
         n_frames = 1 if time_axis is None else read.level_shape[time_axis]
         if len(results) not in (1, n_frames):

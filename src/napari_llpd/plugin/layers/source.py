@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from napari.layers import Image, Labels
 
+from ...images.axes import axis_letters
 from ...images.cube import Cube
 from ...images.raster import as_array, check_loadable
-from .axes import BAND_KEYS, level_shapes
+from ...images.units import conversion, symbol
+from .description import BAND_KEYS, description, level_shapes
 
 Frame = int | None
 
@@ -71,12 +73,9 @@ class Source:
         self.shape = tuple(self.level_shape[axis] for axis in self.spatial_axes)
         #: The size of this level's pixels, in those of the finest.
         self.steps = np.divide(self.full_shape, self.level_shape)
-        #: The keywords that tell the core how to read `image(frame)`.
-        self.keywords: dict[str, Any] = {
-            "channel_axis": self._channel_axis_in_frame(),
-            "rgb": colour,
-            "spacing": self._spacing(),
-        }
+        #: The fields of the `Cube`, but for its data.
+        self.fields = self._bands() | self._calibration()
+        self._data = [layer_data(layer, level).value for layer in layers]
 
     @property
     def is_stack(self) -> bool:
@@ -89,22 +88,22 @@ class Source:
         single.frames = (self.frames[index],)
         return single
 
-    def image(self, frame: Frame) -> Traced:
-        """The image of one frame: an array, or a `Cube` if its bands are described."""
-        parts = [layer_data(layer, self.level) for layer in self.layers]
+    def image(self, frame: Frame = None) -> Traced:
+        """One frame as a `Cube`; by default the whole layer, with its time axis if it has one."""
+        codes = [layer_data(layer, self.level).code for layer in self.layers]
+        parts = [Traced(*part) for part in zip(self._data, codes, strict=True)]
+        letters = axis_letters(self._data[0].ndim, self.channel_axis, self.time_axis)
+        fields = dict(self.fields)
         if self.time_axis is not None and frame is not None:
             parts = [part.at(self.time_axis, frame) for part in parts]
-        if self.is_stack:
-            return self._stacked(parts)
-        data, code = parts[0]
-        axis, metadata = self.keywords["channel_axis"], self.layer.metadata
-        keys = [key for key in BAND_KEYS if metadata.get(key) is not None]
-        if axis is None or not keys or not self._describes(data.shape[axis]):
-            return parts[0]
-        described = f"viewer.layers[{self.layer.name!r}].metadata"
-        arguments = "".join(f", {key}={described}[{key!r}]" for key in keys)
-        cube = Cube(data, axis, **{key: metadata[key] for key in keys})
-        return Traced(cube, f"nl.Cube({code}, {axis}{arguments})")
+            letters, fields["frame_index"] = letters.replace("T", ""), frame
+        data, code = _stacked(parts) if self.is_stack else parts[0]
+        letters = "C" * self.is_stack + letters
+        axis = letters.index("C") if "C" in letters else None
+        fields["axes"] = letters
+        texts = (f"{key}={self._code(key, value)}" for key, value in fields.items())
+        cube = Cube(data, axis, name=self.layer.name, **fields)
+        return Traced(cube, f"nl.Cube({code}, {axis}, {', '.join(texts)})")
 
     def labels(self, layer: Labels, frame: Frame) -> Traced:
         """A Labels layer as one value for each pixel of `image(frame)`.
@@ -147,40 +146,43 @@ class Source:
         padded = [0.0] * (self.ndim - len(position)) + list(position)
         return (np.asarray(self.layer.world_to_data(padded)) + 0.5) / self.steps
 
-    def _channel_axis_in_frame(self) -> int | None:
+    def _bands(self) -> dict[str, Any]:
+        """What the metadata says of the values, but not of bands that lie along another axis."""
+        metadata = description(self.layer)
+        fields = {key: metadata.get(key) for key in ("no_data", "file_name")}
         if self.is_stack:
-            return 0
-        if self.channel_axis is None or self.time_axis is None:
-            return self.channel_axis
-        return self.channel_axis - (self.time_axis < self.channel_axis)
+            fields["band_names"] = tuple(layer.name for layer in self.layers)
+        elif self.channel_axis is not None:
+            n_bands = level_shapes(self.layer)[0][self.channel_axis]
+            lists = (metadata.get(key) for key in ("wavelengths", "band_names", "gains", "offsets"))
+            if all(each is None or len(each) == n_bands for each in lists):
+                fields |= {key: metadata.get(key) for key in BAND_KEYS} | {"rgb": self.colour}
+        return {key: value for key, value in fields.items() if value is not None}
 
-    def _spacing(self) -> tuple[float, ...]:
-        """The length in the world of a step along each spatial axis, in the last one's unit."""
-        origin = np.asarray(self.layer.data_to_world(np.zeros(self.ndim)))
-        units = [self.layer.units[axis] for axis in self.spatial_axes]
-        lengths = []
-        for axis, unit in zip(self.spatial_axes, units, strict=True):
-            step = self.layer.data_to_world(np.eye(self.ndim)[axis] * self.steps[axis]) - origin
-            is_convertible = unit != units[-1] and unit.is_compatible_with(units[-1])
-            factor = (1 * unit).m_as(units[-1]) if is_convertible else 1
-            lengths.append(float(np.linalg.norm(step) * factor))
-        return tuple(lengths)
+    def _calibration(self) -> dict[str, Any]:
+        """The size and place of this level's pixels, in the unit of the last spatial axis."""
+        layer, axes = self.layer, self.spatial_axes
+        unit = layer.units[axes[-1]]
+        factors = np.array([conversion(each, unit) for each in layer.units])
+        first = (self.steps - 1) / 2
+        corners = first + np.vstack([np.zeros(self.ndim), np.diag(self.steps)])
+        origin, *ends = (layer.data_to_world(corner) * factors for corner in corners)
+        lengths = np.linalg.norm(ends - origin, axis=1)
+        fields: dict[str, Any] = {
+            "spacing": tuple(float(f"{length:.12g}") for length in lengths[axes]),
+            "origin": tuple(origin[axes].tolist()),
+        }
+        if symbol(unit):
+            fields["units"] = (symbol(unit),) * len(axes)
+        return fields
 
-    def _describes(self, n_channels: int) -> bool:
-        """Whether the layer's metadata is about the axis that is taken for channels."""
-        metadata = self.layer.metadata
-        stated = metadata.get("channel_axis")
-        per_band = (metadata.get(key) for key in ("wavelengths", "band_names"))
-        is_same_axis = not isinstance(stated, int) or stated % self.ndim == self.channel_axis
-        return is_same_axis and all(each is None or len(each) == n_channels for each in per_band)
+    def _code(self, key: str, value: Any) -> str:
+        is_stated = value is self.layer.metadata.get(key) and key != "rgb"
+        return f"viewer.layers[{self.layer.name!r}].metadata[{key!r}]" if is_stated else repr(value)
 
-    def _stacked(self, parts: list[Traced]) -> Traced:
-        arrays = [part.value for part in parts]
-        if all(isinstance(array, np.ndarray) for array in arrays):
-            check_loadable(sum(array.size for array in arrays), "The layers together")
-        names = tuple(layer.name for layer in self.layers)
-        listed = ", ".join(part.code for part in parts)
-        return Traced(
-            Cube(np.stack(arrays), 0, band_names=names),
-            f"nl.Cube(np.stack([{listed}]), 0, band_names={names!r})",
-        )
+
+def _stacked(parts: list[Traced]) -> Traced:
+    arrays = [part.value for part in parts]
+    if all(isinstance(array, np.ndarray) for array in arrays):
+        check_loadable(sum(array.size for array in arrays), "The layers together")
+    return Traced(np.stack(arrays), f"np.stack([{', '.join(part.code for part in parts)}])")

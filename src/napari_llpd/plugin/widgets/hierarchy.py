@@ -9,7 +9,7 @@ import numpy as np
 from ...hierarchy.result import Hierarchy
 from ...hierarchy.segment import segment_hierarchy
 from ...hierarchy.settings import HierarchySettings
-from ..controls.basic import Dial, Fold, Rows, check_box
+from ..controls.basic import Dial, Fold, check_box
 from ..controls.plot import Curve, Plot
 from ..layers.outputs import Output, image_output, level_output
 from ..layers.results import describe, discard, find
@@ -35,12 +35,11 @@ class HierarchyWidget(ImagePanel):
         self.time = Dial("Walk time", "How long the walker has walked, in pixels squared.")
         self.time.slider.max, self.time.slider.value = _WALKER_STEPS, _WALKER_STEPS // 2
         self._after_run = [
-            Rows(self.level),
+            self.level,
             Fold("Entropy", self.plot, is_open=True),
             Fold("Inspect", self.follows_clicks, self.time, is_open=True),
         ]
-        self.body.insert(0, self._after_run[0])
-        self.body.add(*self._after_run[1:])
+        self.body.add(*self._after_run)
         self.level.slider.changed.connect(self._show_level)
         self.time.slider.changed.connect(self._show_walker)
         self.follows_clicks.changed.connect(self._clicks_toggled)
@@ -60,8 +59,7 @@ class HierarchyWidget(ImagePanel):
             self.level.preset(self.trees[0].suggested_level, n_levels - 1)
             self.show_result(output, describe(self.trees))
             self.form.report(self.trees[0].settings)
-            for part in self._after_run:
-                part.visible = True
+            self.body.set_visible(True, *self._after_run)
             self.slice_changed()
             self._show_walker()
             self.finish(counted(n_levels, "level"), [n for tree in self.trees for n in tree.notes])
@@ -71,8 +69,7 @@ class HierarchyWidget(ImagePanel):
     def forget(self) -> None:
         super().forget()
         self.trees = ()
-        for part in self._after_run:
-            part.visible = False
+        self.body.set_visible(False, *self._after_run)
 
     def clicked(self, position: Sequence[float]) -> None:
         if self.follows_clicks.value and self.source and (pixel := self.source.pixel_at(position)):

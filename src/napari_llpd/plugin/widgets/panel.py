@@ -11,7 +11,7 @@ from napari.utils.theme import get_theme
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QFrame, QProgressBar, QScrollArea
 
-from ...runtime import checkpoint
+from ...runtime import map_with_progress
 from ...runtime.settings import Settings
 from ..controls.basic import Fold, LayerChoice, Rows, Text, button, side_by_side
 from ..controls.form import SettingsForm
@@ -214,7 +214,7 @@ class ImagePanel(Panel):
         #: Layers besides the inputs that no output may replace.
         self.spared: Sequence[Layer] = ()
         self.picker = SourcePicker(viewer, offers_all_frames)
-        self.form = SettingsForm(kind, omit)
+        self.form = SettingsForm(kind, [*omit, "no_data"])
         self.mask = self.layer_choice(
             "Mask", "Work only where this Labels layer is not 0.", none="none"
         )
@@ -224,12 +224,12 @@ class ImagePanel(Panel):
         self.settings_fold = Fold("Settings", self.mask)
         if takes_superpixels:
             self.settings_fold.rows.add(self.superpixels)
-        self.form.lay_out(self.settings_fold.rows, ["no_data"])
+        self.settings_fold.rows.add(self.picker.no_data)
         self.head.add(self.picker)
-        self.body.add(self.settings_fold)
 
     def complete(self) -> None:
         """Lay out the remaining settings and choose an image, once a subclass has its controls."""
+        self.body.add(self.settings_fold)
         self.form.lay_out(self.settings_fold.rows)
         self.settings_fold.rows.add(button("Reset", "Go back to the usual values.", self.reset))
         self.picker.image_changed.connect(self._image_changed)
@@ -242,7 +242,7 @@ class ImagePanel(Panel):
         self.forget()
 
     def reset(self) -> None:
-        self.form.write({k: v for k, v in self.form.defaults.items() if k != "no_data"})
+        self.form.write(self.form.defaults)
 
     def forget(self) -> None:
         """Let go of the result, and hide the controls that need one."""
@@ -254,7 +254,7 @@ class ImagePanel(Panel):
         chosen = {"mask": self.mask.value, "superpixels": self.superpixels.value}
         given = {name: layer for name, layer in chosen.items() if layer is not None}
         self.inputs = (*source.layers, *given.values())
-        return source, given, source.keywords | self.form.read()
+        return source, given, self.form.read()
 
     def show_outputs(
         self, outputs: Sequence[Output], metadata: dict[str, Any], source: Source | None = None
@@ -289,25 +289,13 @@ class ImagePanel(Panel):
             if was_opened or self.source is None:
                 self.picker.image.value = layer
 
-    def _image_changed(self, no_data: float | None) -> None:
+    def _image_changed(self) -> None:
         if self.is_busy:
             self.cancel()
         elif self.picker.image.value is not None:
             self.say("")
-        self.form.write({"no_data": no_data})
         self.form.report({})
         self.forget()
-
-
-def each_frame(source: Source, work: Callable[[Frame], T]) -> list[T]:
-    """Do the work for every frame, counting them in the progress if there are several."""
-    if len(source.frames) == 1:
-        return [work(source.frames[0])]
-    results = []
-    for index, frame in enumerate(source.frames):
-        checkpoint(f"Frame {index + 1} of {len(source.frames)}")
-        results.append(work(frame))
-    return results
 
 
 def call(
@@ -319,7 +307,7 @@ def call(
         arrays = {name: source.labels(layer, frame).value for name, layer in given.items()}
         return function(source.image(frame).value, **arrays, **keywords)
 
-    return each_frame(source, work)
+    return map_with_progress(work, source.frames, "Frame")
 
 
 def counted(number: int, noun: str) -> str:

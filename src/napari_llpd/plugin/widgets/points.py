@@ -37,8 +37,8 @@ class PointsWidget(Panel):
         self.elbow.setToolTip("Points above the red line are noise.")
         self._elbow_fold = Fold("Elbow", self.elbow, is_open=True)
         self._inspect_fold = Fold("Inspect", self.eigenvalues)
-        self._elbow_fold.visible = self._inspect_fold.visible = False
         self.body.add(settings, self._elbow_fold, self._inspect_fold)
+        self.body.set_visible(False, self._elbow_fold, self._inspect_fold)
         self.form.edited.connect(self._grey_out)
         self._grey_out()
 
@@ -77,7 +77,8 @@ class PointsWidget(Panel):
         self.jobs.submit("run", work, done)
 
     def _plot(self, result: Clustering) -> None:
-        self._inspect_fold.visible, self._elbow_fold.visible = True, result.elbow is not None
+        self.body.set_visible(True, self._inspect_fold)
+        self.body.set_visible(result.elbow is not None, self._elbow_fold)
         self.eigenvalues.draw([eigenvalue_curve(result.eigenvalues, result.n_clusters)], "number")
         if result.elbow is not None:
             distances, threshold = result.elbow.distances, result.elbow.threshold

@@ -71,7 +71,7 @@ class SuperpixelsWidget(ImagePanel):
         return {"result": labels[0] if len(labels) == 1 else labels, "settings": self._settings}
 
     def _show_extras(self) -> None:
-        source, labels, no_data = self.source, self._found, self._settings.get("no_data")
+        source, labels = self.source, self._found
         if source is None:
             return
         self.jobs.cancel("extras")
@@ -84,17 +84,15 @@ class SuperpixelsWidget(ImagePanel):
                 self.show_outputs(outputs, self._metadata)
 
         if wanted:
-            self.jobs.submit("extras", lambda: _summaries(source, labels, no_data, wanted), done)
+            self.jobs.submit("extras", lambda: _summaries(source, labels, wanted), done)
 
 
-def _summaries(
-    source: Source, frames: Sequence[Any], no_data: float | None, wanted: Sequence[str]
-) -> list[Output]:
+def _summaries(source: Source, frames: Sequence[Any], wanted: Sequence[str]) -> list[Output]:
     """The superpixels' mean colours and centres."""
     checkpoint("Measuring superpixels")
     pictures, centres = [], []
     for frame, lazy_labels in zip(source.frames, frames, strict=True):
-        raster = as_raster(source.image(frame).value, no_data=no_data, **source.keywords).loaded()
+        raster = as_raster(source.image(frame).value).loaded()
         labels = np.asarray(lazy_labels)
         values = np.arange(1, labels.max() + 1, dtype=np.int32)
         found = combine([sum_block(raster, labels, len(values), (0,) * labels.ndim, 0)], values, 0)

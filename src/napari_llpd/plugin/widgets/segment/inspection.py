@@ -1,7 +1,7 @@
 """The part of the Segment widget that shows how LLPD sees the image."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from magicgui.widgets import CheckBox
@@ -10,16 +10,14 @@ from ...controls.basic import Choice, Fold, check_box, in_columns
 from ...controls.plot import Plot, eigenvalue_curve
 from ...layers.outputs import Output, image_output
 from ...layers.results import describe, discard
-
-if TYPE_CHECKING:
-    from .widget import SegmentWidget
+from ..panel import ImagePanel
 
 
 class InspectFold(Fold):
     """The degree and contour maps, the distance from a clicked superpixel, and the eigenvalues."""
 
-    def __init__(self, owner: "SegmentWidget", maps: Sequence[CheckBox]) -> None:
-        self._owner = owner
+    def __init__(self, owner: ImagePanel, maps: Sequence[CheckBox], cuts: Callable) -> None:
+        self._owner, self._cuts = owner, cuts
         self._pixel: tuple[int, ...] | None = None
         self.distance = Choice(
             "Distance",
@@ -36,7 +34,7 @@ class InspectFold(Fold):
         )
         boxes = in_columns([*maps, self.follows_clicks])
         super().__init__("Inspect", self.distance, boxes, self.plot)
-        self.distance.changed.connect(self._distance_changed)
+        self.distance.changed.connect(self._show_distances)
         self.follows_clicks.changed.connect(self._clicks_toggled)
         self.toggled.connect(self.draw_eigenvalues)
 
@@ -55,18 +53,14 @@ class InspectFold(Fold):
 
     def draw_eigenvalues(self) -> None:
         owner = self._owner
-        if not (self.is_open and owner.cuts):
+        if not (self.isExpanded() and self._cuts()):
             return
-        result = owner.cuts[owner.frame_index()]
+        result = self._cuts()[owner.frame_index()]
 
         def done(values: Any) -> None:
             self.plot.draw([eigenvalue_curve(values, result.n_segments)], "number")
 
         owner.jobs.submit("eigenvalues", lambda: result.eigenvalues, done)
-
-    def _distance_changed(self) -> None:
-        self._owner.refresh_extras(["degree_map", "contour_map"])
-        self._show_distances()
 
     def _clicks_toggled(self, is_on: bool) -> None:
         owner, self._pixel = self._owner, None
@@ -82,7 +76,7 @@ class InspectFold(Fold):
             return
         source, result = (
             owner.source.one_frame(owner.frame_index()),
-            owner.cuts[owner.frame_index()],
+            self._cuts()[owner.frame_index()],
         )
 
         def work() -> Output:

@@ -1,6 +1,7 @@
 """Correcting a segmentation with strokes, live as they are painted."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from napari.layers import Labels
@@ -8,16 +9,14 @@ from napari.layers import Labels
 from ...controls.basic import Fold, Text, button, side_by_side
 from ...layers.blank import add_paint_layer
 from ...layers.display import fingerprint
-
-if TYPE_CHECKING:
-    from .widget import SegmentWidget
+from ..panel import ImagePanel
 
 
 class StrokesFold(Fold):
     """While a layer of strokes is chosen here, the segments follow it."""
 
-    def __init__(self, owner: "SegmentWidget") -> None:
-        self._owner = owner
+    def __init__(self, owner: ImagePanel, apply: Callable[[Any], None]) -> None:
+        self._owner, self._apply = owner, apply
         self._watched: Labels | None = None
         self._seen: int | None = None
         #: The strokes behind the result on show. It outlasts their being unchosen or removed.
@@ -100,4 +99,4 @@ class StrokesFold(Fold):
             is_enough = painted.size != 0 and bool(painted.min() != painted.max())
             return cut.refine(strokes) if is_enough else cut
 
-        owner.revise(lambda: list(map(refined, source.frames, owner.cuts)), is_cut=False)
+        self._apply(refined)

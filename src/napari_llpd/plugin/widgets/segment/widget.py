@@ -25,8 +25,6 @@ from .strokes import StrokesFold
 
 Results = Sequence[Segmentation]
 
-# Up to this many values, measuring the segments is too quick to be worth showing them first.
-_QUICK_TO_MEASURE = 2**21
 _MAPS = ("degree_map", "contour_map")
 
 
@@ -52,9 +50,10 @@ class SegmentWidget(ImagePanel):
         self.head.add(self.composite_button, self.counter)
         self.form.lay_out(self.head, ["preset"])
         self.extras = {name: check_box(e.label, e.help) for name, e in EXTRAS.items()}
-        self.strokes = StrokesFold(self)
+        self.strokes = StrokesFold(self, self._follow_strokes)
         self.spectra = Plot("mean ± standard deviation")
-        self.inspect = InspectFold(self, [self.extras[name] for name in _MAPS])
+        self.inspect = InspectFold(self, [self.extras[name] for name in _MAPS], lambda: self.cuts)
+        self.inspect.distance.changed.connect(lambda: self.refresh_extras(_MAPS))
         self.copy_button = button(
             "Copy as Python", "Copy a script that repeats this result in the console.", self.copy
         )
@@ -83,10 +82,7 @@ class SegmentWidget(ImagePanel):
         def work() -> tuple[Any, ...]:
             fingerprints = input_fingerprints(given)
             results = call(segment, source, given, keywords)
-            output = segments_output(source, results)
-            if results[0].image.data.size * len(results) <= _QUICK_TO_MEASURE:
-                output.state["features"] = _measure(results)
-            return results, output, fingerprints
+            return results, segments_output(source, results), fingerprints
 
         def done(value: tuple[Any, ...]) -> None:
             results, output, self._fingerprints = value
@@ -128,11 +124,10 @@ class SegmentWidget(ImagePanel):
         self.results = self.cuts = self._measured = ()
         self.counter.report(None)
         self.strokes.release()
-        for part in self._after_run:
-            part.visible = False
+        self.body.set_visible(False, *self._after_run)
 
     def reset(self) -> None:
-        self.form.write({k: v for k, v in self._usual.items() if k not in ("no_data", "preset")})
+        self.form.write({k: v for k, v in self._usual.items() if k != "preset"})
         self._grey_out()
 
     def refresh_extras(self, names: Sequence[str]) -> None:
@@ -142,7 +137,7 @@ class SegmentWidget(ImagePanel):
 
     def add_composite(self) -> None:
         with self.reporting():
-            source, no_data = self.picker.source(), self.form.controls["no_data"].read()
+            source = self.picker.source()
 
             def done(value: tuple[Output, tuple[int, ...]]) -> None:
                 layer = place(self.viewer, source, value[0], {"bands": value[1]})
@@ -153,7 +148,7 @@ class SegmentWidget(ImagePanel):
                 self.say("Red, green and blue are bands {}, {} and {}.".format(*value[1]))
 
             self.inputs = (*self.inputs, *source.layers)
-            self.jobs.submit("composite", partial(composite_output, source, no_data), done)
+            self.jobs.submit("composite", partial(composite_output, source), done)
 
     def copy(self) -> None:
         """Put a script that repeats the result on the clipboard."""
@@ -202,16 +197,16 @@ class SegmentWidget(ImagePanel):
         self.strokes.release()
         self.revise(lambda: [result.recut(wanted) for result in self.cuts], is_cut=True)
 
+    def _follow_strokes(self, refine: Callable[[Any, Segmentation], Segmentation]) -> None:
+        frames = self.source.frames if self.source else ()
+        self.revise(lambda: list(map(refine, frames, self.cuts)), is_cut=False)
+
     def _show(self, results: Results, output: Output) -> None:
         self.results = results
-        if "features" in output.state:
-            self._measured = results
-        else:
-            output.state["features"] = None
+        output.state["features"] = None
         self.show_result(output, describe(results))
         self.counter.report(self.cuts[self.frame_index()].n_segments)
-        for part in self._after_run:
-            part.visible = True
+        self.body.set_visible(True, *self._after_run)
         self._draw_spectra()
         self.strokes.keep_on_top()
         if not self.jobs.has("revise"):
