@@ -1,4 +1,4 @@
-"""Training-free segmentation by longest-leg path distance and dominant sets."""
+"""Segmentation by longest-leg path distance and dominant sets, with no labels from the user."""
 
 import lazy_loader
 

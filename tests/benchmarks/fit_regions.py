@@ -15,7 +15,6 @@ from sklearn.linear_model import LogisticRegression
 import napari_llpd as nl
 from napari_llpd.llpd.merging import merge_regions
 from napari_llpd.segmentation.regions.border_cues import CUES, SIZE, log_cues
-from napari_llpd.segmentation.regions.method import count_above, region_sums
 from tests.benchmarks import bsds
 from tests.benchmarks.quality import REGIONS_HEIGHTS
 
@@ -37,7 +36,7 @@ class Example(NamedTuple):
 def example(sample: bsds.Sample) -> Example:
     result = nl.segment(sample.image, preset="regions")
     model, rows = result.model, result.superpixels.ravel() - 1
-    regions, pairs, borders = region_sums(model)
+    regions, pairs, borders = model.method.sums()
     tables = [regions]
     for truth in sample.truths:
         width = int(truth.max()) + 1
@@ -98,7 +97,7 @@ def print_scores(samples: Sequence[bsds.Sample]) -> None:
     sweeps, counts = [], []
     for sample in samples:
         result = nl.segment(sample.image, preset="regions")
-        counts.append([count_above(result.model, height) for height in REGIONS_HEIGHTS])
+        counts.append([result.model.tree.count_above(height) for height in REGIONS_HEIGHTS])
         cuts = (result.recut(count).labels for count in counts[-1])
         sweeps.append(bsds.score_sweep(cuts, sample.truths))
     print("height  segments  covering  PRI    VI")

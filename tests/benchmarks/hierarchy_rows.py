@@ -20,7 +20,7 @@ from napari_llpd.hierarchy.recursion import divide
 from napari_llpd.hierarchy.result import Levels
 from napari_llpd.hierarchy.segment import solver_options
 from napari_llpd.hierarchy.settings import HierarchySettings
-from napari_llpd.superpixels.division import Prepared, prepare
+from napari_llpd.superpixels.oversegmentation import Oversegmentation, oversegment
 from tests.benchmarks import bsds
 from tests.benchmarks.bsds import Row
 
@@ -56,18 +56,18 @@ def flat(image: np.ndarray) -> Callable[[float], np.ndarray]:
     return lambda width: run(similarity_width=width).labels
 
 
-def _prepared(image: np.ndarray) -> tuple[Prepared, HierarchySettings]:
-    raster, settings = HierarchySettings(region_size=REGION_SIZE).read(image)
-    return prepare(raster, settings), settings
+def _prepared(image: np.ndarray) -> tuple[Oversegmentation, HierarchySettings]:
+    settings = HierarchySettings(region_size=REGION_SIZE)
+    return oversegment(settings.read(image), settings), settings
 
 
 def nystrom(image: np.ndarray) -> Callable[[tuple[float, int]], np.ndarray]:
     """Normalized cuts from landmarks, with the hierarchy's superpixels, similarity and tidying."""
     from sklearn.cluster import KMeans
 
-    prepared, settings = _prepared(image)
-    graph = prepared.graph
-    lattice = build_lattice(prepared.features, prepared.labels, graph, settings.edge_sensitivity)
+    divided, settings = _prepared(image)
+    graph = divided.graph
+    lattice = build_lattice(divided.features, divided.labels, graph, settings.edge_sensitivity)
     lattice = lattice.edges(lattice.gradients.argsort(kind="stable"))
     landmarks = np.random.default_rng(0).choice(len(graph.means), N_LANDMARKS, replace=False)
     squares = cdist(graph.means, graph.means[landmarks], "sqeuclidean")
@@ -83,20 +83,20 @@ def nystrom(image: np.ndarray) -> Callable[[tuple[float, int]], np.ndarray]:
         points /= np.linalg.norm(points, axis=1, keepdims=True) + 1e-300
         groups = KMeans(count, random_state=0).fit_predict(points)
         parts = connected_parts(lattice, groups, settings.smallest_segment * graph.sizes.sum())
-        return parts[prepared.labels - 1] + 1
+        return parts[divided.labels - 1] + 1
 
     return cut
 
 
 def sampled_pixels(image: np.ndarray) -> Callable[[float], np.ndarray]:
     """Cluster a grid of single pixels; the others follow the nearest one in colour and place."""
-    prepared, settings = _prepared(image)
-    features = prepared.features
+    divided, settings = _prepared(image)
+    features = divided.features
     places = np.indices(features.shape) * settings.compactness / 100 / REGION_SIZE
     pixels = np.dstack([*features.values, *places])
     on_grid = slice(REGION_SIZE // 2, None, REGION_SIZE)
     samples = pixels[on_grid, on_grid].reshape(-1, pixels.shape[-1])
-    cells = Prepared(features, KDTree(samples).query(pixels)[1].astype(np.int32) + 1)
+    cells = Oversegmentation(features, KDTree(samples).query(pixels)[1].astype(np.int32) + 1)
     lattice = build_lattice(features, cells.labels, cells.graph, settings.edge_sensitivity)
     division = divide(samples[:, :3], lattice, solver_options(settings, cells.labels.size))
     nesting = nest(division, lattice.masses)

@@ -13,7 +13,6 @@ import numpy as np
 from tqdm import tqdm
 
 import napari_llpd as nl
-from napari_llpd.segmentation.regions.method import count_above
 from tests.benchmarks import bsds, hierarchy_rows, peers
 from tests.benchmarks.bsds import THESIS_COUNTS, Row, Sample
 
@@ -29,7 +28,7 @@ def _preset(name: str, image: np.ndarray) -> Callable[[int], np.ndarray]:
 
 def _regions_by_height(image: np.ndarray) -> Callable[[float], np.ndarray]:
     result = nl.segment(image, preset="regions")
-    return lambda height: result.recut(count_above(result.model, height)).labels
+    return lambda height: result.recut(result.model.tree.count_above(height)).labels
 
 
 ROWS = {

@@ -14,7 +14,7 @@ HALVES = np.tile(np.arange(120) >= 60, (90, 1)).astype(np.float32)
 
 
 def features_of(image):
-    return extract_features(*FeatureSettings().read(image))
+    return extract_features(FeatureSettings().read(image), FeatureSettings())
 
 
 def unscaled(plane, valid=None):

@@ -11,7 +11,8 @@ from tests.references import disc
 
 
 def features_of(image, **settings):
-    return extract_features(*FeatureSettings(**settings).read(image))
+    given = FeatureSettings(**settings)
+    return extract_features(given.read(image), given)
 
 
 def separation(feature, inside):

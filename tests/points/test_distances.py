@@ -102,5 +102,5 @@ def test_a_bad_k_is_refused(k, error):
 def test_distances_do_not_import_scikit_learn():
     code = "import sys, napari_llpd as nl; nl.llpd_matrix; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "napari_llpd.pipelines.cluster_distances" in modules
+    assert "napari_llpd.points.distances" in modules
     assert "sklearn" not in modules

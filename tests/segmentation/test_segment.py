@@ -23,7 +23,7 @@ def test_each_preset_gives_a_whole_result_that_its_settings_repeat(preset):
     assert (result.mean_image.shape, result.mean_image.dtype) == (PHOTO.shape, PHOTO.dtype)
     assert (result.smoothed_image is not None) == preset.endswith("-sb")
     assert (result.smoothed_embedding is not None) == preset.endswith("-sa")
-    assert None not in [result.settings[name] for name in ("region_size", "preset", "rgb")]
+    assert None not in [result.settings[name] for name in ("region_size", "preset")]
     np.testing.assert_array_equal(nl.segment(PHOTO, **result.settings).labels, result.labels)
     recut = result.recut(9)
     assert recut.superpixels is result.superpixels
@@ -176,7 +176,7 @@ def test_two_strokes_in_one_superpixel_divide_it_and_spread_beyond():
     np.testing.assert_array_equal(labels, image + 1)
 
 
-def test_a_brush_that_grazes_a_region_does_not_claim_it():
+def test_a_brush_that_overspill_a_region_does_not_claim_it():
     image = np.tile(np.repeat([0.0, 0.1, 1.0], 30), (60, 1))
     strokes = np.zeros((60, 90), int)
     strokes[20:40, 10:16], strokes[20:40, 59:66] = 1, 2

@@ -59,7 +59,7 @@ def test_the_joined_graph_is_the_graph_of_the_joined_superpixels(shape):
     )
     superpixels, joined = result.superpixels.compute(), result.model.graph
     np.testing.assert_array_equal(superpixels > 0, mask)
-    features = result.model.canvas.feature_map(result.image)
+    features = result.model.feature_map(result.image)
     expected = describe(superpixels, features.values)
     for name in ("sizes", "centres", "means"):
         np.testing.assert_allclose(getattr(joined, name), getattr(expected, name), atol=1e-6)

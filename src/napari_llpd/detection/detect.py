@@ -1,6 +1,7 @@
 """Finding everything that is like an example."""
 
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,10 @@ from ..images.cube import Cube
 from ..images.raster import ChannelAxis
 from ..runtime import checkpoint, single_threaded_blas
 from ..runtime.settings import setting
-from ..segmentation.materials import method as materials
-from ..segmentation.model import Model
+from ..segmentation.materials.method import Materials
 from ..segmentation.presets import resolve
 from ..superpixels.settings import SuperpixelSettings
-from ..tiling.whole import WholeCanvas
+from ..tiling.whole import WholeImage
 from .biased_cuts import biased_cut, heavy_tailed_affinity
 from .evidence import Evidence
 from .example import example_pixels, spectrum_components
@@ -77,22 +77,24 @@ class TargetDetector:
         shared = {item.name: given[item.name] for item in fields(SuperpixelSettings)}
         raster, resolved = resolve(image, mask, {**shared, "preset": "materials"})
         self.settings = replace(given, region_size=resolved.region_size)
-        canvas = WholeCanvas(raster, resolved, materials.RECIPE, None)
-        model = Model(canvas, resolved, materials.RECIPE)
-        self.raster, self._sizes, tree = canvas.raster, model.graph.sizes, model.tree
-        self._valid = canvas.superpixels > 0
+        divided = WholeImage(
+            raster, resolved, partial(Materials.analysis, settings=resolved, shape=raster.shape)
+        )
+        method = Materials(divided.summary, resolved)
+        self.raster, self._sizes, tree = divided.raster, method.graph.sizes, method.tree
+        self._valid = divided.superpixels > 0
         numbers = np.arange(1, tree.n_points + 1, dtype=np.int32)
-        self._links = materials.linking(model, numbers)(canvas.block).ravel() - 1
+        self._links = method.labeller(numbers)(divided.block).ravel() - 1
         self._branches = tree.cut(N_KINDS, self._sizes)
         width = tree.heights[tree.heights > 0][-N_BRANCHES:].min(initial=tree.diameter)
         self._affinity = heavy_tailed_affinity(tree, width or 1)
 
         checkpoint("Measuring the background")
         n_components = max(given.n_components, N_FINE_COMPONENTS)
-        n_strong = canvas.feature_map.band_map.n_components
+        n_strong = divided.summary.feature_map.band_map.n_components
         self._band_map = fit_bands(self.raster, replace(given, n_components=n_components))
         values = components(self.raster, self._band_map)[0]
-        self._evidence = Evidence(values, canvas.superpixels, model.graph, n_strong, given.seed)
+        self._evidence = Evidence(values, divided.superpixels, method.graph, n_strong, given.seed)
 
     @single_threaded_blas
     def score(
@@ -106,7 +108,7 @@ class TargetDetector:
             )
         checkpoint("Scoring")
         if spectrum is None:
-            pixels = example_pixels(example, self._valid)
+            pixels = example_pixels(example, self.raster.unsqueezed(self._valid))
             evidence = np.max([self._direct(kind) for kind in self._kinds(pixels)], axis=0)
         else:
             values = spectrum_components(spectrum, self.raster, self._band_map)
@@ -114,7 +116,7 @@ class TargetDetector:
             pixels = np.where(self._valid.ravel(), evidence, -np.inf).argmax(0, keepdims=True)
         evidence += f32(GRAPH * self.settings.graph_weight) * self._through_graph(pixels)
         evidence = np.where(self._valid, evidence.reshape(self._valid.shape), -np.inf)
-        return np.exp((evidence - evidence.max()) / f32(SCORE_SCALE))
+        return self.raster.unsqueezed(np.exp((evidence - evidence.max()) / f32(SCORE_SCALE)))
 
     def _kinds(self, pixels: NDArray[np.intp]) -> list[NDArray[f32]]:
         """The mean spectrum of each different thing among the example's pixels."""

@@ -1,1 +1,1 @@
-"""The spectral embedding of superpixels, and the ways back to pixels."""
+"""The spectral embedding of superpixels, and how it reaches the pixels."""

@@ -21,7 +21,7 @@ MAX_PIVOTS = 64
 
 @dataclass(frozen=True, eq=False)
 class Interpolation:
-    """A way back for (superpixels, values) `values`. The lists are from `neighbour_lists`."""
+    """An upsampler for (superpixels, values) `values`. The lists are from `neighbour_lists`."""
 
     values: NDArray[np.float32]
     centres: NDArray[np.float64]

@@ -1,18 +1,19 @@
-"""Weighted k-means on (coordinates, points) arrays.
+"""Weighted k-means on (coordinates, points) arrays, and giving pixels their nearest centre."""
 
-At the sizes met here, scikit-learn's takes longer to start than this takes to finish.
-"""
+import warnings
+from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy import float32 as f32
 from numpy.typing import NDArray
 
 from ..runtime import checkpoint, fast_kernel, spread
+from ..superpixels.graph import cluster_means
 
-MAX_STARTS = 4
-MAX_ROUNDS = 40
+N_STARTS, MAX_ROUNDS = 4, 40
 # Further starts are given up once one round takes this many operations.
-WORK_FOR_ALL_STARTS = 10**8
+WORK_FOR_ALL_STARTS = 2 * 10**6
 BLOCK = 1024
 
 
@@ -34,45 +35,32 @@ def kmeans(
     points: NDArray[f32], weights: NDArray[np.float64], n_clusters: int, seed: int
 ) -> NDArray[f32]:
     """The best centres, as rows, from a few k-means++ starts. Fewer if fewer points differ."""
-    random = np.random.default_rng(seed)
-    n_starts = np.clip(WORK_FOR_ALL_STARTS // (points.size * n_clusters + 1), 1, MAX_STARTS)
-    fits = [
-        _lloyd(points, weights, _seeds(points, weights, n_clusters, random))
-        for _ in range(n_starts)
-    ]
-    return min(fits, key=lambda fit: fit[0])[1]
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
 
-
-def _seeds(
-    points: NDArray[f32], weights: NDArray[np.float64], n_clusters: int, random: np.random.Generator
-) -> NDArray[f32]:
-    centres = np.empty((n_clusters, len(points)), f32)
-    count = points.shape[1]
-    labels, squares = np.zeros(count, np.int32), np.full(count, np.inf, f32)
-    chances = weights.cumsum()
     # Points that differ only by rounding are one point.
-    negligible = 1e-10 * float(np.square(points).max(initial=0))
-    for index in range(n_clusters):
-        checkpoint()
-        centres[index] = points[:, chances.searchsorted(random.random() * chances[-1])]
-        _assign(points, centres[index : index + 1], 0, count, labels, squares)
-        if squares.max() <= negligible:
-            return centres[: index + 1]
-        chances = (weights * squares).cumsum()
-    return centres
+    rows = np.round(points.T / (np.abs(points).max(initial=0) or 1), 5)
+    if not rows.any():
+        return points.T[:1].copy()
+    checkpoint()
+    n_starts = int(np.clip(WORK_FOR_ALL_STARTS // (points.size * n_clusters), 1, N_STARTS))
+    fit = KMeans(
+        min(n_clusters, len(rows)), n_init=n_starts, max_iter=MAX_ROUNDS, random_state=seed
+    )
+    # On several threads its sums would depend on their order.
+    with (
+        _openmp().limit(limits=1),
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+    ):
+        clusters = np.unique(fit.fit_predict(rows, sample_weight=weights), return_inverse=True)[1]
+    return np.ascontiguousarray(cluster_means(points.T, weights, clusters), f32)
 
 
-def _lloyd(
-    points: NDArray[f32], weights: NDArray[np.float64], centres: NDArray[f32]
-) -> tuple[float, NDArray[f32]]:
-    previous = np.inf
-    for _ in range(MAX_ROUNDS):
-        labels, squares = nearest_centres(points, centres)
-        inertia = _move(points, weights, labels, squares, centres)
-        if inertia >= previous * (1 - 1e-4):
-            break
-        previous = inertia
-    return inertia, centres
+@cache
+def _openmp() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="openmp")
 
 
 @fast_kernel
@@ -99,27 +87,3 @@ def _assign(
                 distance, least, held = distances[i], squares[offset + i], labels[offset + i]
                 labels[offset + i] = held ^ ((held ^ centre) & -np.int32(distance < least))
                 squares[offset + i] = min(distance, least)
-
-
-@fast_kernel
-def _move(
-    points: NDArray[f32],
-    weights: NDArray[np.float64],
-    labels: NDArray[np.int32],
-    squares: NDArray[f32],
-    centres: NDArray[f32],
-) -> float:
-    """Move the centres to their points' means, and return the inertia before the move."""
-    n_axes = len(points)
-    sums = np.zeros((len(centres), n_axes + 1))
-    inertia = 0.0
-    for i in range(len(labels)):
-        label, weight = np.uintp(labels[i]), weights[i]
-        inertia += weight * squares[i]
-        sums[label, n_axes] += weight
-        for axis in range(n_axes):
-            sums[label, axis] += weight * points[axis, i]
-    for centre in range(len(centres)):
-        for axis in range(n_axes if sums[centre, n_axes] else 0):
-            centres[centre, axis] = sums[centre, axis] / sums[centre, n_axes]
-    return inertia

@@ -67,6 +67,17 @@ class FeatureSettings(Settings):
         choices=("lab", "luv", "rgb"),
     )
 
+    def used_on(self, raster: Raster) -> set[str]:
+        """Those of these settings that can change the features of this image."""
+        used = {"seed", "no_data"}
+        if raster.n_channels > 1:
+            used |= {"band_range", "channel_scaling", "spectral_distance"}
+        if raster.rgb and self.spectral_distance == "euclidean":
+            used.add("colour_space")
+        elif raster.n_channels > 1:
+            used |= {"reduction", *["n_components"] * (self.reduction != "none")}
+        return used
+
     def read(self, image: Any | Cube, mask: Any = None) -> Raster:
         """Check `image`. What is read from it stays out of the settings, which suit any image."""
         raster = as_raster(

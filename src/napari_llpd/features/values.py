@@ -32,11 +32,11 @@ class FeatureMap:
     colour_space: str | None
     noise: float = 0.0
 
-    def __call__(self, raster: Raster) -> "Features":
+    def __call__(self, raster: Raster, origin: tuple[int, ...] | None = None) -> "Features":
         """The features of an image or tile that is in memory."""
         values, valid = components(raster, self.band_map)
         self.scale(values, valid)
-        return Features(values, valid, raster.aspect, self)
+        return Features(values, valid, raster.aspect, self, origin or (0,) * valid.ndim, raster)
 
     def scale(self, values: NDArray[np.float32], valid: NDArray[np.bool_]) -> None:
         """Turn components into features, in place."""
@@ -56,12 +56,17 @@ class FeatureMap:
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """C-contiguous `values` of shape (features, *spatial); they are 0 where not `valid`."""
+    """C-contiguous `values` of shape (features, *spatial); they are 0 where not `valid`.
+
+    They were made from `raster`, whose first pixel lies at `origin` in the whole image.
+    """
 
     values: NDArray[np.float32]
     valid: NDArray[np.bool_]
     aspect: tuple[float, ...]
     feature_map: FeatureMap
+    origin: tuple[int, ...]
+    raster: Raster
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -90,7 +95,7 @@ def extract_features(raster: Raster, settings: FeatureSettings) -> Features:
     )
     feature_map.scale(values, valid)
     feature_map = replace(feature_map, noise=noise_level(values, valid))
-    return Features(values, valid, raster.aspect, feature_map)
+    return Features(values, valid, raster.aspect, feature_map, (0,) * valid.ndim, raster)
 
 
 def components(raster: Raster, band_map: BandMap) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:

@@ -8,22 +8,19 @@ from scipy import sparse
 
 from ..features.values import Features
 from ..runtime import checkpoint, fast_kernel
+from ..superpixels.borders import measure_borders
 from ..superpixels.graph import SuperpixelGraph
+from .constants import (
+    CHROMA_WEIGHT,
+    LEAST_WEIGHT,
+    N_AVERAGING_ROUNDS,
+    SMOOTH,
+    STEP_SHARE,
+    TEXTURE_WEIGHT,
+    USUAL_CONTRAST,
+    USUAL_STEP,
+)
 from .lattice import Lattice
-
-CHUNK_PIXELS = 2**20
-CHROMA_WEIGHT = 2.0
-TEXTURE_WEIGHT = 0.15
-# Roughness below this, in the features' unit range, counts as none.
-SMOOTH = 0.005
-N_AVERAGING_ROUNDS = 4
-# The part of a gradient that is the step at the border; the rest is the cells' contrast.
-STEP_SHARE = 0.3
-LEAST_WEIGHT = 1e-4
-# Gradients are relative to their mean, but to no more than these plus the noise:
-# where nearly every border is an edge, the average one is still strong.
-USUAL_CONTRAST = 0.12
-USUAL_STEP = 0.3
 
 
 def build_lattice(
@@ -37,7 +34,10 @@ def build_lattice(
     gains = np.ones(len(features.values), np.float32)
     if features.feature_map.colour_space in ("lab", "luv"):
         gains[1:] = CHROMA_WEIGHT
-    steps, roughness = _measure_pixels(features, labels, gains, pairs, len(graph.sizes))
+    values = features.values
+    # Two pixels on each side, since a real edge is blurred.
+    steps = 2 * measure_borders(labels, graph.pairs, values, values[0].ravel(), gains, 2)[order, 1]
+    roughness = _roughness(values[0], labels, len(graph.sizes))
     looks = np.column_stack([graph.means * gains, TEXTURE_WEIGHT * np.log(roughness + SMOOTH)])
     noise = features.feature_map.noise
     gradients = (1 - STEP_SHARE) * _contrasts(looks, pairs, borders, USUAL_CONTRAST + noise)
@@ -74,75 +74,28 @@ def _contrasts(
     return distances()
 
 
-def _measure_pixels(
-    features: Features,
-    labels: NDArray[np.int32],
-    gains: NDArray[np.float32],
-    pairs: NDArray[np.intp],
-    n_cells: int,
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The summed step across each of the sorted `pairs`, and the roughness inside each cell.
+def _roughness(
+    values: NDArray[np.float32], labels: NDArray[np.int32], n_cells: int
+) -> NDArray[np.float64]:
+    """How much one channel changes from pixel to pixel inside each cell.
 
-    Roughness never looks across a border. The slopes of `measure_appearance` do, which would
-    make a ring of cells around a sharp edge into a segment.
+    It never looks across a border, which would make a ring of cells around an edge into a segment.
     """
-    values, flat = features.values.reshape(len(gains), -1), labels.ravel()
-    starts = np.searchsorted(pairs[:, 0], np.arange(n_cells + 1))
-    steps, inner = np.zeros(len(pairs)), np.zeros((n_cells + 1, 2))
+    sums = np.zeros((n_cells + 1, 2))
     for axis, length in enumerate(labels.shape):
-        stride = math.prod(labels.shape[axis + 1 :])
-        for start in range(0, len(flat), CHUNK_PIXELS):
-            checkpoint()
-            stop = min(start + CHUNK_PIXELS, len(flat))
-            _sum_faces(
-                values, gains, flat, stride, length, start, stop, starts, pairs, steps, inner
-            )
-    return steps, np.square(inner[1:, 0] / np.maximum(inner[1:, 1], 1))
+        checkpoint()
+        shape = (-1, length * (stride := math.prod(labels.shape[axis + 1 :])))
+        _sum_inner_steps(values.reshape(shape), labels.reshape(shape), stride, sums)
+    return np.square(sums[1:, 0] / np.maximum(sums[1:, 1], 1))
 
 
 @fast_kernel
-def _sum_faces(
-    values: NDArray[np.float32],
-    gains: NDArray[np.float32],
-    labels: NDArray[np.int32],
-    stride: int,
-    length: int,
-    start: int,
-    stop: int,
-    starts: NDArray[np.intp],
-    pairs: NDArray[np.intp],
-    steps: NDArray[np.float64],
-    inner: NDArray[np.float64],
+def _sum_inner_steps(
+    values: NDArray[np.float32], labels: NDArray[np.int32], stride: int, sums: NDArray[np.float64]
 ) -> None:
-    block = stride * length
-    block_start = start - start % block
-    for pixel in range(start, stop):
-        if pixel == block_start + block:
-            block_start = pixel
-        other = pixel + stride
-        if other >= block_start + block:
-            continue
-        here, there = labels[pixel], labels[other]
-        if here == there:
-            # Roots, so that one edge inside a cell does not pass for texture.
-            inner[here, 0] += np.sqrt(abs(values[0, pixel] - values[0, other]))
-            inner[here, 1] += 1
-        elif here > 0 and there > 0:
-            # Two pixels on each side, since a real edge is blurred.
-            before, after = pixel - stride, other + stride
-            if before < block_start or labels[before] == 0:
-                before = pixel
-            if after >= block_start + block or labels[after] == 0:
-                after = other
-            square = 0.0
-            for c in range(len(values)):
-                step = values[c, before] + values[c, pixel] - values[c, other] - values[c, after]
-                square += (gains[c] * step) ** 2
-            low, high = starts[min(here, there) - 1], starts[min(here, there)]
-            while high - low > 1:
-                middle = (low + high) // 2
-                if pairs[middle, 1] < max(here, there):
-                    low = middle
-                else:
-                    high = middle
-            steps[low] += np.sqrt(square)
+    for row in range(len(labels)):
+        for i in range(labels.shape[1] - stride):
+            if labels[row, i] == labels[row, i + stride]:
+                # Roots, so that one edge inside a cell does not pass for texture.
+                sums[labels[row, i], 0] += np.sqrt(abs(values[row, i] - values[row, i + stride]))
+                sums[labels[row, i], 1] += 1

@@ -5,22 +5,11 @@ from numpy.typing import NDArray
 
 from ..runtime import kernel
 from ..runtime.disjoint_sets import find_root
+from .constants import BALANCE, GRADIENT_CAP, LASTING, LAZINESS, N_WALK_STEPS, STRIKING
 from .lattice import Lattice
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
-
-N_WALK_STEPS = 6
-# A walker's weight for staying put, relative to the mean conductance.
-LAZINESS = 0.2
-# A cut scores its mean gradient times the product of its sides' masses to this power.
-BALANCE = 0.2
-# No stretch of a boundary counts for more than this gradient.
-GRADIENT_CAP = 4.0
-# A segment may be below the least mass as far as its boundary is stronger than this.
-STRIKING = 2.0
-# Parts come off together if their holding times are within this factor.
-LASTING = 0.25
 
 
 def strongest_cut(lattice: Lattice, payoffs: Floats, least_mass: float) -> NDArray[np.bool_]:

@@ -7,13 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .constants import GROWTH, WORTHWHILE_GRADIENT
 from .lattice import Lattice
 from .recursion import Division, Split
-
-# A border is worth drawing if its gradient is more than this many times the average.
-WORTHWHILE_GRADIENT = 2.5
-# A level is full once it has this many times the segments of the one before.
-GROWTH = 1.25
 
 
 class Nesting(NamedTuple):

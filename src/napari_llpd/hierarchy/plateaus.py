@@ -3,15 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from ..runtime import checkpoint
+from .constants import DISTINCT, EVEN, FLAT, STRIDE
 from .solver import Program, Solution
-
-# A step that sheds less entropy than this, in nats, is flat whatever its neighbours do.
-FLAT = 0.02
-# A plateau is a new one only if it lies this far below the last.
-DISTINCT = 0.2
-# While the set is the whole cluster and all but even, this many steps are taken at once.
-STRIDE = 4
-EVEN = 0.02
 
 
 def plateaus(

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..runtime import checkpoint
+from .constants import LAST_ALPHA
 from .cuts import connected_parts, lasting_parts, strongest_cut
 from .heat_kernel import heat_kernel
 from .lattice import Lattice
@@ -17,8 +18,6 @@ from .solver import Program
 
 # Twice Proposition 1's bound for concavity at t = 1/λ₂, since the similarity's λ₁ is at most 1.
 FIRST_ALPHA = 2 / (1 - 1 / math.e)
-# Once α is this close to the zero diagonal's own pull, the next time is 0.
-LAST_ALPHA = 3.0
 
 Schedule = list[tuple[float, float]]
 

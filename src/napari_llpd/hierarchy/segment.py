@@ -11,17 +11,15 @@ from ..images.cube import Cube
 from ..images.probes import occupied_share
 from ..images.raster import ChannelAxis, Raster
 from ..runtime import checkpoint, single_threaded_blas
-from ..superpixels.division import Prepared, prepare
-from ..superpixels.slic import count_cells, region_size_for
+from ..superpixels.oversegmentation import Oversegmentation, oversegment
+from ..superpixels.sizing import Sizing, count_cells
 from .conductance import build_lattice
 from .levels import Nesting, nest, suggest_level
 from .recursion import Options, Split, divide
 from .result import EntropyCurve, Hierarchy, Levels
 from .settings import HierarchySettings
 
-# The automatic region size aims at superpixels of this many pixels, within these counts.
-PIXELS_PER_SUPERPIXEL = 100
-USUAL_COUNTS = (1600, 4000)
+SIZING = Sizing(4000, smallest=10, fewest=1600, most=math.inf)
 # Beyond this, factorising the lattice of a volume takes seconds, and cannot be cancelled.
 MAX_SUPERPIXELS = 12_000
 
@@ -76,26 +74,26 @@ def segment_hierarchy(
     """
     reading = {"channel_axis": channel_axis, "spacing": spacing, "seed": seed, "rgb": rgb}
     chosen = HierarchySettings.from_keywords(reading | settings)
-    raster, chosen, prepared = _prepare(chosen.read(image, mask), chosen, superpixels)
+    raster, chosen, divided = _divide(chosen.read(image, mask), chosen, superpixels)
 
     checkpoint("Weighing edges")
-    graph = prepared.graph
-    lattice = build_lattice(prepared.features, prepared.labels, graph, chosen.edge_sensitivity)
+    graph = divided.graph
+    lattice = build_lattice(divided.features, divided.labels, graph, chosen.edge_sensitivity)
     checkpoint("Finding dominant sets")
     division = divide(graph.means, lattice, solver_options(chosen, graph.sizes.sum()))
     nesting = nest(division, lattice.masses)
     flat = chosen.regulariser == "none"
     unsplit = "Nothing was split: the image is uniform at this similarity_width, or too small."
     return Hierarchy(
-        levels=Levels(raster.unsqueezed(prepared.labels), nesting.labels),
+        levels=Levels(raster.unsqueezed(divided.labels), nesting.labels),
         parents=nesting.parents,
         times=nesting.times,
         suggested_level=len(nesting.times) - 1 if flat else suggest_level(nesting.labels, lattice),
         entropy_curves=_curves(division.splits, nesting, lattice.masses),
-        _superpixels=prepared.labels,
+        _superpixels=divided.labels,
         settings=chosen,
         image=raster,
-        notes=prepared.notes + (() if division.splits else (unsplit,)),
+        notes=divided.notes + (() if division.splits else (unsplit,)),
         _lattice=lattice,
     )
 
@@ -112,38 +110,32 @@ def solver_options(settings: HierarchySettings, n_pixels: float) -> Options:
     )
 
 
-def _prepare(
+def _divide(
     raster: Raster, settings: HierarchySettings, superpixels: ArrayLike | None
-) -> tuple[Raster, HierarchySettings, Prepared]:
+) -> tuple[Raster, HierarchySettings, Oversegmentation]:
     if superpixels is not None:
-        prepared = prepare(raster, settings, superpixels)
-        if (count := prepared.labels.max()) > MAX_SUPERPIXELS:
+        divided = oversegment(raster, settings, superpixels)
+        if (count := divided.labels.max()) > MAX_SUPERPIXELS:
             raise ValueError(
                 f"superpixels has {count:,} labels, and a hierarchy takes at most "
                 f"{MAX_SUPERPIXELS:,}. Pass fewer, or superpixels=None"
             )
-        return raster, settings, prepared
+        return raster, settings, divided
 
     loaded = raster.loaded()
-    if loaded.mask is None:
-        n_inside = math.ceil(raster.n_pixels * occupied_share(loaded))
-    else:
-        n_inside = int(np.count_nonzero(loaded.mask)) or 1
-
-    def size_for(count: float) -> int:
-        return region_size_for(raster, int(count * raster.n_pixels / n_inside))
-
+    share = occupied_share(loaded) if loaded.mask is None else max(loaded.mask.mean(), 1e-12)
     if settings.region_size is None:
-        count = np.clip(n_inside / PIXELS_PER_SUPERPIXEL, *USUAL_COUNTS)
-        settings = replace(settings, region_size=size_for(count))
-    elif settings.region_size < (least := size_for(MAX_SUPERPIXELS)):
-        count = int(count_cells(raster, settings.region_size) * n_inside / raster.n_pixels)
+        settings = replace(settings, region_size=SIZING.region_size(raster, share))
+    elif settings.region_size < (
+        least := Sizing(MAX_SUPERPIXELS, most=math.inf).region_size(raster, share)
+    ):
+        count = int(count_cells(raster, settings.region_size) * share)
         raise ValueError(
             f"region_size={settings.region_size} gives about {count:,} superpixels, and a "
             f"hierarchy takes at most {MAX_SUPERPIXELS:,}. Use region_size={least} or more, "
             "or None"
         )
-    return raster, settings, prepare(loaded, settings)
+    return raster, settings, oversegment(loaded, settings)
 
 
 def _curves(splits: list[Split], nesting: Nesting, masses: np.ndarray) -> tuple[EntropyCurve, ...]:

@@ -6,12 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..runtime import fast_kernel
+from .constants import LEAST_DEGREE
 from .heat_kernel import HeatKernel
 
 Floats = NDArray[np.float64]
-
-# A truncated kernel can dip below zero, which a cell's degree must not.
-LEAST_DEGREE = 0.05
 
 
 class Program(NamedTuple):

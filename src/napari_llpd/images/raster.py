@@ -293,3 +293,10 @@ def _resolved_channel_axis(
     if not -n_axes <= int(channel_axis) < n_axes:
         raise ValueError(message)
     return int(channel_axis) % n_axes
+
+
+def cell_shape(shape: tuple[int, ...], aspect: tuple[float, ...], size: int) -> tuple[int, ...]:
+    """The pixels along each axis of a cube in world space, `size` along the finest axis."""
+    return tuple(
+        min(length, max(1, round(size / step))) for length, step in zip(shape, aspect, strict=True)
+    )

@@ -61,6 +61,10 @@ class Dendrogram:
         merges[self.starts[self.children[:, 1]] - 1] = np.arange(len(merges))
         return merges
 
+    def count_above(self, height: float) -> int:
+        """The number of clusters that are left when the legs longer than `height` are cut."""
+        return 1 + int(np.count_nonzero(self.heights > height))
+
     def distances_from(self, point: int) -> NDArray[np.float64]:
         """The LLPD from one point to all of them. O(n)."""
         steps, place = self.heights[self.dividers], self.places[point]

@@ -1,6 +1,7 @@
 """LLPD between all points, and to the nearest ones, read from the dendrogram's leaf order."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,17 @@ from ..runtime import kernel, spread
 from .dendrogram import Dendrogram
 
 VALUES_PER_CHUNK = 2**20
+# Drawings and clean spots have a step this large between successive heights; photographs do not.
+CLEAR_GAP = 4
+
+
+def count_at_clear_gap(heights: NDArray[np.float64], floor: float) -> int:
+    """The clusters left by a cut in the last clear gap among descending heights above `floor`.
+
+    It is 0 if there is no such gap.
+    """
+    gaps = np.flatnonzero((heights[:-1] > CLEAR_GAP * heights[1:]) & (heights[:-1] > floor))
+    return int(gaps[-1]) + 2 if len(gaps) else 0
 
 
 def with_thresholds(tree: Dendrogram, n_thresholds: int) -> Dendrogram:
@@ -21,9 +33,13 @@ def with_thresholds(tree: Dendrogram, n_thresholds: int) -> Dendrogram:
     return replace(tree, heights=thresholds[thresholds.searchsorted(tree.heights)])
 
 
-def all_distances(tree: Dendrogram) -> NDArray[np.float64]:
-    """The full matrix. O(n²)."""
-    count, steps, places = tree.n_points, tree.heights[tree.dividers], tree.places
+def distance_matrix(tree: Dendrogram, points: NDArray[Any] | None = None) -> NDArray[np.float64]:
+    """The LLPD between every two of some distinct points, by default all. O(n + points²)."""
+    kept, ranks = np.unique(
+        tree.places if points is None else tree.places[points], return_inverse=True
+    )
+    steps = np.maximum.reduceat(tree.heights[tree.dividers][: kept[-1]], kept[:-1])
+    count, places = len(kept), ranks.astype(np.int32)
     matrix = np.empty((count, count))
 
     def fill(start: int, stop: int) -> None:

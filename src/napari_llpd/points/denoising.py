@@ -11,16 +11,9 @@ from ..llpd.kd_tree import KDTree, Matrix
 from ..llpd.queries import kth_distances
 from ..llpd.spanning_tree import Legs, join_components
 from ..runtime import checkpoint
+from .constants import CURVE_END, DENSITY_RANK, LEAST_NOISE_RATIO, LLOYD_ROUNDS
 from .distances import dendrogram_of
 from .settings import ClusterSettings
-
-# A curve has an elbow even without noise, so noise must also be this many times the median.
-LEAST_NOISE_RATIO = 2.2
-# The elbow is sought below this quantile, which a few wild points cannot move.
-CURVE_END = 0.99
-# When averaging, a point's surroundings reach to its neighbour of this rank.
-DENSITY_RANK = 8
-LLOYD_ROUNDS = 5
 
 
 class Elbow(NamedTuple):

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..llpd.dendrogram import Dendrogram
-from ..llpd.queries import all_distances, nearest_points, with_thresholds
+from ..llpd.queries import distance_matrix, nearest_points, with_thresholds
 from ..llpd.spanning_tree import euclidean_tree, neighbour_legs
 from ..runtime import checkpoint
 from ..runtime.settings import Declaration
@@ -53,7 +53,7 @@ def llpd_matrix(
             f"points has {len(table):,} rows, but llpd_matrix takes at most "
             f"{MAX_MATRIX_POINTS:,}. Use llpd_neighbors or LLPDClustering, which form no matrix"
         )
-    return all_distances(dendrogram_of(table, settings))
+    return distance_matrix(dendrogram_of(table, settings))
 
 
 def llpd_neighbors(

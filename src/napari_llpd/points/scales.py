@@ -7,13 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..llpd.dendrogram import Dendrogram
+from ..llpd.queries import distance_matrix
 from ..runtime import checkpoint
+from .constants import MAX_AUTOMATIC_CLUSTERS, N_SCALES, SAMPLE_SIZE, SAMPLES_PER_CLUSTER
 from .settings import MIN_BANDWIDTH
-
-MAX_AUTOMATIC_CLUSTERS = 20
-N_SCALES = 16
-SAMPLE_SIZE = 200
-SAMPLES_PER_CLUSTER = 10
 
 
 def widest_gap(
@@ -24,8 +21,11 @@ def widest_gap(
         return 1, bandwidth or 1.0
     if n_clusters and bandwidth:
         return n_clusters, bandwidth
-    steps = _sampled_steps(tree, max(SAMPLE_SIZE, SAMPLES_PER_CLUSTER * (n_clusters or 0)))
-    steps /= tree.diameter
+    # Every cluster is a run of the leaf order, so an even sample of that has each in proportion.
+    size = min(max(SAMPLE_SIZE, SAMPLES_PER_CLUSTER * (n_clusters or 0)), tree.n_points)
+    places = ((np.arange(size) + 0.5) * tree.n_points / size).astype(int)
+    distances = distance_matrix(tree, np.argsort(tree.places)[places]) / tree.diameter
+    steps, squares = distances.diagonal(1), np.square(distances)
     # With hardly more points than clusters, a narrow kernel makes every point a cluster.
     most = n_clusters or int(np.clip(len(steps) // 3, 2, MAX_AUTOMATIC_CLUSTERS))
     splits = np.sort(steps[steps > 0])[::-1]
@@ -33,24 +33,12 @@ def widest_gap(
         splits = np.ones(1)
     highest, lowest = np.maximum([splits[0], splits[: most - 1][-1] / 4], MIN_BANDWIDTH)
     scales = np.array([bandwidth]) if bandwidth else np.geomspace(highest, lowest, N_SCALES)
-    upper = np.maximum.accumulate(np.triu(np.tile(np.r_[0, steps], (len(steps) + 1, 1)), 1), axis=1)
-    squares = np.square(upper + upper.T)
     gaps = np.array([np.diff(_eigenvalues(squares, scale, most + 1)) for scale in scales])
     fewest = n_clusters or 2
     scale, count = np.unravel_index(
         gaps[:, fewest - 1 :].argmax(), (len(scales), most - fewest + 1)
     )
     return fewest + int(count), float(scales[scale])
-
-
-def _sampled_steps(tree: Dendrogram, size: int) -> NDArray[np.float64]:
-    """The LLPD between successive points of an even sample of the leaf order.
-
-    Every cluster is a run of that order, so each is sampled in proportion to its size.
-    """
-    size = min(size, tree.n_points)
-    places = ((np.arange(size) + 0.5) * tree.n_points / size).astype(int)
-    return np.maximum.reduceat(tree.heights[tree.dividers][: places[-1]], places[:-1])
 
 
 def _eigenvalues(squares: NDArray[np.float64], sigma: float, count: int) -> NDArray[np.float64]:

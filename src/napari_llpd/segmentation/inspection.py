@@ -7,28 +7,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..embedding.affinity import squared_distances
-from ..embedding.pixels import Block, SuperpixelPainter
+from ..tiling.blocks import Block, Lookup
+from ..tiling.division import DividedImage
 from .model import Model
 from .settings import SegmentSettings
 
 
-def degree_map(model: Model, distance: str | None) -> Any:
-    return _painted(model, _degrees(model, distance))
+def degree_map(image: DividedImage, model: Model, distance: str | None) -> Any:
+    return _mapped(image, _degrees(model, distance))
 
 
-def contour_map(model: Model, distance: str | None) -> Any:
-    return model.canvas.paint(partial(_steps, _degrees(model, distance)), np.float32)
+def contour_map(image: DividedImage, model: Model, distance: str | None) -> Any:
+    return image.raster.unsqueezed(
+        image.map_blocks(partial(_steps, _degrees(model, distance)), np.float32)
+    )
 
 
-def distance_map(model: Model, pixel: Any, distance: str | None) -> Any:
-    positions = np.array([model.raster.pixel(pixel)])
-    (block,) = model.canvas.blocks_at(positions)
+def distance_map(image: DividedImage, model: Model, pixel: Any, distance: str | None) -> Any:
+    positions = np.array([image.raster.pixel(pixel)])
+    (block,) = image.blocks_at(positions)
     source = block.superpixels[block.locate(positions)[1]].item() - 1
     if source < 0:
         raise ValueError(f"pixel {pixel!r} is left out of the result; choose one that has a label")
     if _is_llpd(model, distance):
-        return _painted(model, model.tree.distances_from(source))
-    return _painted(model, np.linalg.norm(model.points - model.points[source], axis=1))
+        return _mapped(image, model.tree.distances_from(source))
+    return _mapped(image, np.linalg.norm(model.points - model.points[source], axis=1))
 
 
 def _is_llpd(model: Model, distance: str | None) -> bool:
@@ -42,16 +45,16 @@ def _degrees(model: Model, distance: str | None) -> NDArray[np.float32]:
     return (np.sqrt(squared_distances(model.points)) @ shares).astype(np.float32)
 
 
-def _painted(model: Model, values: NDArray[Any]) -> Any:
-    return model.canvas.paint(SuperpixelPainter(values.astype(np.float32)), np.float32)
+def _mapped(image: DividedImage, values: NDArray[Any]) -> Any:
+    return image.raster.unsqueezed(image.map_blocks(Lookup(values.astype(np.float32)), np.float32))
 
 
 def _steps(degrees: NDArray[np.float32], block: Block) -> NDArray[np.float32]:
     """The largest change of degree from each pixel to a neighbour."""
-    painted = SuperpixelPainter(degrees)(block)
-    steps = np.zeros_like(painted)
-    for axis in range(painted.ndim):
-        values, valid, out = (a.swapaxes(0, axis) for a in (painted, block.features.valid, steps))
+    mapped = Lookup(degrees)(block)
+    steps = np.zeros_like(mapped)
+    for axis in range(mapped.ndim):
+        values, valid, out = (a.swapaxes(0, axis) for a in (mapped, block.features.valid, steps))
         change = np.abs(values[1:] - values[:-1]) * (valid[1:] & valid[:-1])
         np.maximum(out[1:], change, out=out[1:])
         np.maximum(out[:-1], change, out=out[:-1])

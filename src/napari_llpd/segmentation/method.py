@@ -1,56 +1,55 @@
 """What a kind of legs brings to the one pipeline."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..embedding.pixels import Block
 from ..features.values import Features
-from ..images.raster import Raster
+from ..llpd.dendrogram import Dendrogram
 from ..llpd.spanning_tree import Legs
-from ..superpixels.division import Prepared
-from ..superpixels.graph import Measurements
+from ..runtime import checkpoint
+from ..superpixels.sizing import Sizing
+from ..tiling.blocks import Labeller, Lookup
+from ..tiling.division import Analysis, Summary
 from .settings import SegmentSettings
 
-if TYPE_CHECKING:
-    from .model import Model
 
-# Gives a block's pixels their labels. It is sent to other processes, so it must pickle, and hold
-# only arrays the size of the superpixel graph.
-Painter = Callable[[Block], NDArray[np.int32]]
-# Filters features before SLIC. It too must pickle.
-Cleaner = Callable[[Features], Features]
+class Method(ABC):
+    """The class says what to measure. An instance is fitted to that, and never sees pixels."""
 
+    #: The settings of the preset of the same name.
+    preset: ClassVar[Mapping[str, Any]]
+    #: The settings that it uses beyond those of the pipeline.
+    uses: ClassVar[tuple[str, ...]] = ()
+    sizing: ClassVar[Sizing]
+    #: Whether a leg is the plain distance in features and position, between any two superpixels.
+    is_euclidean: ClassVar[bool] = False
 
-def _no_measurements(prepared: Prepared, settings: SegmentSettings) -> Measurements:
-    graph = prepared.graph
-    return Measurements(np.empty((len(graph.sizes), 0)), np.empty((len(graph.pairs), 0)))
+    def __init__(self, summary: Summary, settings: SegmentSettings) -> None:
+        self.summary, self.graph, self.settings = summary, summary.graph, settings
 
+    @staticmethod
+    def analysis(sample: Features, settings: SegmentSettings, shape: tuple[int, ...]) -> Analysis:
+        """`shape` is the whole image's, since the sample may be a stack of patches."""
+        return Analysis()
 
-def _no_cleaner(sample: Features, settings: SegmentSettings) -> None:
-    return None
+    @abstractmethod
+    def legs(self) -> Legs:
+        """Legs that connect all superpixels."""
 
+    @cached_property
+    def tree(self) -> Dendrogram:
+        checkpoint("Linking superpixels")
+        return Dendrogram.from_legs(self.legs(), len(self.graph.sizes))
 
-@dataclass(frozen=True, kw_only=True)
-class Recipe:
-    """The steps in which kinds of legs differ, in the order in which they run.
+    def count(self) -> int | None:
+        """The automatic number of segments, or None to leave that to the eigengap."""
+        return None
 
-    `region_size` takes the image and its `occupied_share`.
-    `cleaner` is fitted on the image, or on a stack of patches from its tiles. What it returns, and
-    `measure`, see one tile at a time. `legs` and `count` see only the graph.
-    Unless it `measures_sums`, a superpixel that spans tiles keeps its largest piece's row.
-    `legs` must connect all superpixels. `refine` takes each superpixel's label, from 1 without
-    gaps; without it, superpixels stay whole. `settings` are those of the preset of the same name.
-    """
-
-    settings: Mapping[str, Any]
-    region_size: Callable[[Raster, float], int]
-    cleaner: Callable[[Features, SegmentSettings], Cleaner | None] = _no_cleaner
-    measure: Callable[[Prepared, SegmentSettings], Measurements] = _no_measurements
-    measures_sums: bool = True
-    legs: "Callable[[Model], Legs]"
-    count: "Callable[[Model], int]"
-    refine: "Callable[[Model, NDArray[np.int32]], Painter] | None" = None
+    def labeller(self, segments: NDArray[np.int32]) -> Labeller:
+        """Its own step to pixels from the superpixels' labels, which count from 1 without gaps."""
+        return Lookup(segments)

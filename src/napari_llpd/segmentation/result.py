@@ -1,18 +1,19 @@
 """The result of `segment`."""
 
+import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..embedding.pixels import Block, look_up
+from ..images.pixels import read_values
+from ..images.probes import fingerprint
 from ..images.raster import Raster
 from ..measurement.statistics import (
     Statistics,
-    Sums,
     as_table,
     combine,
     displayable,
@@ -20,17 +21,36 @@ from ..measurement.statistics import (
     write_csv,
 )
 from ..runtime import checkpoint, single_threaded_blas
-from ..superpixels.division import band_notes
-from ..tiling.whole import WholeCanvas
+from ..superpixels.oversegmentation import band_notes
 from . import inspection
-from .labelling import Partition, n_possible, partition, smoothed_embedding, without_empty
-from .method import Painter
+from .labelling import Partition, n_possible, partition, relabelled, without_empty
 from .model import Model
 from .settings import MAX_SEGMENTS, SegmentSettings
 from .strokes import follow_strokes
+from .to_pixels import ToPixels
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+class Run(NamedTuple):
+    """What a result shares with its re-cuts. `given` names the arrays that the caller passed."""
+
+    pixels: ToPixels
+    given: tuple[str, ...]
+    fingerprint: bytes
+
+    def check_image(self) -> None:
+        """Warn if the input, of which no copy is kept, is seen to have been overwritten."""
+        if fingerprint(self.pixels.image.raster) != self.fingerprint:
+            warnings.warn(
+                "image has changed since it was segmented, and its new values are used. "
+                "Segment a copy if the array is reused",
+                stacklevel=2,
+            )
+
+    def map_blocks(self, *arguments: Any) -> Any:
+        return self.pixels.image.raster.unsqueezed(self.pixels.image.map_blocks(*arguments))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,7 +78,7 @@ class Segmentation:
     label_values: NDArray[np.int32]
     settings: SegmentSettings
     notes: tuple[str, ...]
-    model: Model
+    _run: Run
     _partition: Partition
     _counts: tuple[int, ...]  # the run and the re-cuts that numbered these segments
     _is_refined: bool = False
@@ -71,17 +91,22 @@ class Segmentation:
     @property
     def image(self) -> Raster:
         """The input, with its axes as they were understood."""
-        return self.model.raster
+        return self._run.pixels.image.raster
+
+    @property
+    def model(self) -> Model:
+        """What was learnt from the image. Re-cuts share it."""
+        return self._run.pixels.model
 
     @property
     def superpixels(self) -> Any:
         """int32 labels from 1, of the image's spatial shape. Re-cuts share this array."""
-        return self.model.copied_superpixels
+        return self._run.pixels.copied_superpixels
 
     @property
     def left_out_bands(self) -> tuple[int, ...]:
         """The bands, counted from 0, that were bad, constant or without data."""
-        return self.model.canvas.feature_map.band_map.left_out
+        return self.model.feature_map.band_map.left_out
 
     @cached_property
     def eigenvalues(self) -> NDArray[np.float64]:
@@ -94,41 +119,51 @@ class Segmentation:
 
         There is one fewer than there are segments, but at least one if superpixels differ.
         """
-        embedding = self.model.embedding(max(self.n_segments, 2))
-        return embedding.copy() if self.settings.to_pixels == "extension" else embedding
+        embedding = self._run.pixels.embedding(max(self.n_segments, 2))
+        return self.image.unsqueezed(
+            embedding.copy() if self._run.pixels.extrapolates else embedding
+        )
 
     @cached_property
     def smoothed_embedding(self) -> NDArray[np.float32] | None:
         """Like `embedding`; None unless smoothed after."""
         if self.settings.smoothing != "after":
             return None
-        return smoothed_embedding(self.model, max(self.n_segments, 2))
+        pixels = self._run.pixels
+        return self.image.unsqueezed(pixels.smoothed(pixels.embedding(max(self.n_segments, 2))))
 
     @cached_property
     def smoothed_image(self) -> NDArray[Any] | None:
         """Of the input's shape and units; None unless smoothed before."""
-        canvas = self.model.canvas
         if self.settings.smoothing != "before":
             return None
-        assert isinstance(canvas, WholeCanvas)
-        self.model.check_image()
-        return self.image.like_input(displayable(canvas.smoothed_channels(), self.image))
+        self._run.check_image()
+        channels, missing = read_values(self.image, np.arange(self.image.n_channels))
+        if missing is not None:
+            means = channels.sum(axis=1) / np.maximum((~missing).sum(axis=1), 1)
+            channels = np.where(missing, means[:, np.newaxis].astype(np.float32), channels)
+        valid = self._run.pixels.image.superpixels > 0
+        smoothed = self._run.pixels.smoothed(channels.reshape(-1, *valid.shape) * valid)
+        return self.image.like_input(displayable(smoothed, self.image))
 
     @cached_property
     def statistics(self) -> Statistics:
         """Each segment's size, centre, and mean and spread in every channel."""
         checkpoint("Measuring segments")
-        self.model.check_image()
-        offset = self.model.canvas.feature_map.band_map.offset
-        task = partial(_sum_segments, self._partition.painter, self.n_segments, offset)
-        return combine(self.model.canvas.gather(task), self.label_values, offset)
+        self._run.check_image()
+        labels = self._run.pixels.image.map_blocks(self._partition.labeller, np.int32)
+        offset, origin = self.model.feature_map.band_map.offset, (0,) * labels.ndim
+        sums = sum_block(self.image.loaded(), np.asarray(labels), self.n_segments, origin, offset)
+        return combine([sums], self.label_values, offset)
 
     @cached_property
     def mean_image(self) -> Any:
         """Each segment in its mean colour or spectrum, in the input's shape and units."""
         means = displayable(self.statistics.means.T, self.image)
-        painter = partial(_paint_segments, means, self._partition.painter)
-        return self.image.like_input(self.model.canvas.paint(painter, means.dtype, len(means)))
+        labeller = partial(relabelled, means, self._partition.labeller)
+        return self.image.like_input(
+            self._run.pixels.image.map_blocks(labeller, means.dtype, len(means))
+        )
 
     def table(self) -> "pd.DataFrame":
         """A row for each segment: label, size and centre in pixels, and each channel's mean."""
@@ -144,7 +179,7 @@ class Segmentation:
         A segment that persists keeps its label, unless k-means leaves that above the new number.
         """
         previous = None if self._is_refined else self
-        return cut(self.model, replace(self.settings, n_segments=n_segments), previous)
+        return cut(self._run, replace(self.settings, n_segments=n_segments), previous)
 
     def refine(self, strokes: Any) -> "Segmentation":
         """A new result in which every pixel has the painted label that is nearest by LLPD.
@@ -153,29 +188,29 @@ class Segmentation:
         painted pixel keeps its label. Only the strokes count, not this result's segments.
         """
         checkpoint("Following strokes")
-        found, values = follow_strokes(self.model, strokes)
+        found, values = follow_strokes(self._run.pixels, strokes)
         is_numbered = values[-1] == len(values)
-        painter = found.painter if is_numbered else partial(_paint_segments, values, found.painter)
+        labeller = found.labeller if is_numbered else partial(relabelled, values, found.labeller)
         return replace(
             self,
-            labels=self.model.canvas.paint(painter, np.int32),
+            labels=self._run.map_blocks(labeller, np.int32),
             label_values=values.copy(),
-            notes=band_notes(self.model.canvas.feature_map),
+            notes=band_notes(self.model.feature_map),
             _partition=found,
             _is_refined=True,
         )
 
     def degree_map(self, distance: str | None = None) -> Any:
         """Each pixel's mean distance to all others: "llpd", "euclidean" or the result's own."""
-        return inspection.degree_map(self.model, distance)
+        return inspection.degree_map(self._run.pixels.image, self.model, distance)
 
     def contour_map(self, distance: str | None = None) -> Any:
         """The change in `degree_map` from each pixel to its neighbours."""
-        return inspection.contour_map(self.model, distance)
+        return inspection.contour_map(self._run.pixels.image, self.model, distance)
 
     def distance_from(self, pixel: Any, distance: str | None = None) -> Any:
         """The distance from the superpixel at `pixel` to every other, as an image."""
-        return inspection.distance_map(self.model, pixel, distance)
+        return inspection.distance_map(self._run.pixels.image, self.model, pixel, distance)
 
     def to_python(self, image: str = "image", strokes: str = "strokes", **arrays: str) -> str:
         """A script that repeats this result exactly.
@@ -184,7 +219,7 @@ class Segmentation:
         `superpixels` if the result used them.
         """
         settings = {**self.settings, "n_segments": self._counts[0]}
-        keywords = {name: name for name in self.model.given} | arrays
+        keywords = {name: name for name in self._run.given} | arrays
         keywords |= {name: _literal(value) for name, value in settings.items()}
         lines = ["import napari_llpd as nl", "", "result = nl.segment(", f"    {image},"]
         lines += [f"    {name}={value}," for name, value in keywords.items()] + [")"]
@@ -195,24 +230,25 @@ class Segmentation:
 
     def __repr__(self) -> str:
         return (
-            f"Segmentation({self.n_segments} segments, shape={self.image.shape}, "
+            f"Segmentation({self.n_segments} segments, shape={self.image.given_shape}, "
             f"preset={self.settings.preset!r}, {len(self.model.graph.sizes)} superpixels)"
         )
 
 
 @single_threaded_blas
-def cut(model: Model, settings: SegmentSettings, previous: Segmentation | None) -> Segmentation:
+def cut(run: Run, settings: SegmentSettings, previous: Segmentation | None) -> Segmentation:
     """Label an image whose model is built, choosing the number of segments if none is set."""
-    wanted = settings.n_segments or min(model.recipe.count(model), MAX_SEGMENTS)
+    model = run.pixels.model
+    wanted = settings.n_segments or min(model.count(), MAX_SEGMENTS)
     segments = None if previous is None else previous._partition.segments
     possible = n_possible(model, wanted)
-    found = partition(model, possible, segments)
+    found = partition(run.pixels, possible, segments)
     checkpoint("Labelling pixels")
-    labels = model.canvas.paint(found.painter, np.int32)
+    labels = run.map_blocks(found.labeller, np.int32)
     if isinstance(labels, np.ndarray):
         found = without_empty(found, labels)
 
-    notes = band_notes(model.canvas.feature_map)
+    notes = band_notes(model.feature_map)
     if found.n_segments < wanted and settings.n_segments is None:
         wanted = possible
     elif found.n_segments < wanted:
@@ -226,7 +262,7 @@ def cut(model: Model, settings: SegmentSettings, previous: Segmentation | None) 
         label_values=np.arange(1, found.n_segments + 1, dtype=np.int32),
         settings=replace(settings, n_segments=wanted),
         notes=notes,
-        model=model,
+        _run=run,
         _partition=found,
         _counts=(*history, wanted),
     )
@@ -235,13 +271,3 @@ def cut(model: Model, settings: SegmentSettings, previous: Segmentation | None) 
 def _literal(value: Any) -> str:
     is_special = isinstance(value, float) and not np.isfinite(value)
     return f"float('{value}')" if is_special else repr(value)
-
-
-def _sum_segments(
-    painter: Painter, count: int, offset: float, raster: Raster, block: Block
-) -> Sums:
-    return sum_block(raster, painter(block), count, block.origin, offset)
-
-
-def _paint_segments(table: NDArray[Any], painter: Painter, block: Block) -> NDArray[Any]:
-    return look_up(table, painter(block))

@@ -2,20 +2,25 @@
 
 import warnings
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from ..embedding.affinity import check_dense
+from ..features.smoothing import smooth
+from ..features.values import Features
 from ..images.cube import Cube
+from ..images.probes import fingerprint
 from ..images.raster import MAX_LOADED_BYTES, ChannelAxis, Raster
 from ..runtime import single_threaded_blas
-from ..superpixels.slic import count_cells
-from ..tiling.whole import Canvas, WholeCanvas
-from .model import Model
-from .presets import PRESETS, RECIPES, resolve
-from .result import Segmentation, cut
+from ..superpixels.sizing import count_cells
+from ..tiling.division import Analysis
+from ..tiling.whole import divide_image
+from .presets import METHODS, resolve, unused_notes
+from .result import Run, Segmentation, cut
 from .settings import SegmentSettings
+from .to_pixels import TO_PIXELS
 
 MAX_SUPERPIXELS = 2_000_000
 # The exact extension weighs a share of all superpixels for every pixel.
@@ -57,7 +62,7 @@ def segment(
     mask : array, optional
         Of the spatial shape. Pixels where it is zero are left out.
     spacing : sequence of float, optional
-        The pixel size along each spatial axis. Only the ratio matters.
+        The pixel size along each spatial axis. Labels follow only the ratio; tables use the size.
     superpixels : int array, optional
         Your own superpixels, in place of SLIC's. 0 is left out.
     seed : int
@@ -78,19 +83,29 @@ def segment(
     if superpixels is None:
         _check_limits(raster, resolved)
     resolved = replace(resolved, tile_size=_tile_size(raster, resolved, superpixels))
-    recipe = RECIPES[resolved.legs]
-    if resolved.tile_size is None:
-        canvas: Canvas = WholeCanvas(raster, resolved, recipe, superpixels)
-    else:
-        from ..tiling.tiles import TiledCanvas
-
-        canvas = TiledCanvas(raster, resolved, recipe)
+    divided = divide_image(
+        raster, resolved, partial(_analysis, resolved, raster.shape), superpixels
+    )
+    pixels = TO_PIXELS[resolved.to_pixels](
+        divided, METHODS[resolved.legs](divided.summary, resolved)
+    )
     arrays = {"mask": mask, "superpixels": superpixels}
     given = tuple(name for name, array in arrays.items() if array is not None)
-    result = cut(Model(canvas, resolved, recipe, given), resolved, None)
+    result = cut(Run(pixels, given, fingerprint(divided.raster)), resolved, None)
     if resolved.n_segments is not None and result.n_segments < resolved.n_segments:
-        warnings.warn(result.notes[-1], stacklevel=2)
-    return replace(result, notes=_idle_notes(resolved) + result.notes)
+        warnings.warn(result.notes[-1], stacklevel=3)  # past the decorator
+    return replace(result, notes=unused_notes(resolved, raster) + result.notes)
+
+
+def _analysis(settings: SegmentSettings, shape: tuple[int, ...], sample: Features) -> Analysis:
+    """The method's analysis. A smoothed image is whole, so it is its own sample."""
+    if settings.smoothing != "before":
+        return METHODS[settings.legs].analysis(sample, settings, shape)
+    smoothed = replace(
+        sample, values=smooth(sample.values, sample.valid, *settings.smoother(sample))
+    )
+    analysis = METHODS[settings.legs].analysis(smoothed, settings, shape)
+    return analysis._replace(prefilter=lambda _: analysis.prefilter(smoothed))
 
 
 def _tile_size(raster: Raster, settings: SegmentSettings, superpixels: Any) -> int | None:
@@ -125,13 +140,3 @@ def _check_limits(raster: Raster, settings: SegmentSettings) -> None:
             f"superpixels; this is {raster.n_pixels} times about {n_superpixels}. "
             "Raise region_size, or use to_pixels='interpolation'"
         )
-
-
-def _idle_notes(settings: SegmentSettings) -> tuple[str, ...]:
-    """Say so if the caller changed a setting that cannot change these labels."""
-    assert settings.preset is not None
-    usual = SegmentSettings(**PRESETS[settings.preset])
-    changed = [name for name in settings.idle if usual[name] not in (None, settings[name])]
-    if not changed:
-        return ()
-    return (f"With these settings the labels do not depend on {', '.join(sorted(changed))}.",)

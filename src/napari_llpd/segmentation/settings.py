@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from ..features.values import Features
 from ..runtime.settings import setting
-from ..superpixels.settings import TiledSettings
+from ..tiling.settings import TiledSettings
 
 THESIS_PRESETS = ("LLPDI", "LLPDE", "LLPDE-sa", "LLPDE-sb", "L2I", "L2E", "L2E-sa", "L2E-sb")
 MAX_SEGMENTS = 1000
@@ -79,7 +80,7 @@ class SegmentSettings(TiledSettings):
         "Back to pixels",
         "'superpixel' keeps superpixels whole. 'interpolation' gives smooth borders. 'extension' "
         "places each pixel by its own colour, and is slower. 'refined' is the last step of the "
-        "'regions' or 'materials' legs.",
+        "'materials' legs.",
         choices=("interpolation", "extension", "superpixel", "refined"),
     )
     smoothing: str = setting(
@@ -107,14 +108,7 @@ class SegmentSettings(TiledSettings):
         unset="automatic",
     )
 
-    @property
-    def idle(self) -> set[str]:
-        """The settings that cannot change the labels, given the others."""
-        names: set[str] = set()
-        if self.smoothing == "none":
-            names |= {"smoothing_kind", "smoothing_sigma"}
-        if self.labelling == "cut":
-            names |= {"bandwidth", "distance"}
-        if self.legs != "euclidean" and (self.labelling == "cut" or self.distance == "llpd"):
-            names.add("alpha")
-        return names
+    def smoother(self, features: Features) -> tuple[str, tuple[float, ...]]:
+        """The kind of smoothing, and its width in pixels along each axis."""
+        assert self.smoothing_sigma is not None
+        return self.smoothing_kind, tuple(self.smoothing_sigma / step for step in features.aspect)

@@ -6,19 +6,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..embedding.pixels import Block, SuperpixelPainter, look_up
 from ..images.raster import nonzero_pixels
 from ..llpd.seeds import spread_seeds
-from ..superpixels.division import checked_labels
 from ..superpixels.graph import SuperpixelGraph, cluster_means
-from .labelling import Partition, painter_for
-from .method import Painter
-from .model import Model
+from ..superpixels.oversegmentation import checked_labels
+from ..tiling.blocks import Block, Labeller, Lookup, look_up
+from ..tiling.division import DividedImage
+from .labelling import Partition
+from .to_pixels import ToPixels
 
 # Within a superpixel, a distance of one region size counts as much as this feature difference.
 POSITION_WEIGHT = 0.2
-# A claim is a graze if it is under this share both of its superpixel and of a claim next to it.
-GRAZE = 0.3
+# A claim is overspill if it is under this share both of its superpixel and of a claim next to it.
+OVERSPILL = 0.3
 
 
 class _Marks(NamedTuple):
@@ -42,12 +42,13 @@ class _Marks(NamedTuple):
         return *np.divmod(distinct, 2**32), sizes, claim_of_mark
 
 
-def follow_strokes(model: Model, strokes: Any) -> tuple[Partition, NDArray[np.int32]]:
+def follow_strokes(pixels: ToPixels, strokes: Any) -> tuple[Partition, NDArray[np.int32]]:
     """The partition that honours `strokes`, and the painted label for each of its labels."""
-    marks = _read_marks(model, checked_labels(strokes, model.raster.shape, "strokes"))
+    model, raster = pixels.model, pixels.image.raster
+    marks = _read_marks(pixels.image, checked_labels(strokes, raster, "strokes"))
     values, labels = np.unique(marks.labels, return_inverse=True)
     painted = marks._replace(labels=labels.astype(np.int32) + 1)
-    marks = painted.where(~_grazes(painted, model.graph))
+    marks = painted.where(~_overspill(painted, model.graph))
 
     # The largest claim on a superpixel seeds it.
     owners, claimed, sizes, claim_of_mark = marks.claims()
@@ -69,15 +70,14 @@ def follow_strokes(model: Model, strokes: Any) -> tuple[Partition, NDArray[np.in
 
     taken, ranks = np.unique(segments, return_inverse=True)
     numbered = ranks.astype(np.int32) + 1
-    is_slow = model.settings.to_pixels == "extension"
-    painter = SuperpixelPainter(numbered) if is_slow else painter_for(model, numbered)
+    labeller = Lookup(numbered) if pixels.extrapolates else pixels.labeller(numbered)
     assert model.settings.region_size is not None
-    weights = POSITION_WEIGHT * np.array(model.raster.aspect) / model.settings.region_size
-    honouring = _Honouring(painter, taken, painted, is_contested, weights)
-    return Partition(segments, honouring, len(values)), values
+    weights = POSITION_WEIGHT * np.array(raster.aspect) / model.settings.region_size
+    with_strokes = _StrokeLabeller(labeller, taken, painted, is_contested, weights)
+    return Partition(segments, with_strokes, len(values)), values
 
 
-def _grazes(marks: _Marks, graph: SuperpixelGraph) -> NDArray[np.bool_]:
+def _overspill(marks: _Marks, graph: SuperpixelGraph) -> NDArray[np.bool_]:
     """The marks where the edge of a brush slipped into a superpixel beside its stroke.
 
     They keep their label but spread it no further, or a slip would give away a whole region.
@@ -91,18 +91,18 @@ def _grazes(marks: _Marks, graph: SuperpixelGraph) -> NDArray[np.bool_]:
     here, there = touches[owners][:, owners].nonzero()
     largest_beside = np.zeros_like(sizes)
     np.maximum.at(largest_beside, here, sizes[there] * (labels[here] == labels[there]))
-    return (sizes < GRAZE * np.minimum(largest_beside, graph.sizes[owners]))[claim_of_mark]
+    return (sizes < OVERSPILL * np.minimum(largest_beside, graph.sizes[owners]))[claim_of_mark]
 
 
-def _read_marks(model: Model, strokes: Any) -> _Marks:
+def _read_marks(image: DividedImage, strokes: Any) -> _Marks:
     positions, labels = nonzero_pixels(strokes)
     if labels.size and not 0 < labels.min() <= labels.max() < 2**31:
         raise ValueError(
             f"strokes must hold labels from 1 to {2**31 - 1}; got {labels.min()} to {labels.max()}"
         )
     owners = np.zeros(len(labels), np.int32)
-    features = np.zeros((len(labels), model.graph.means.shape[1]), np.float32)
-    for block in model.canvas.blocks_at(positions):
+    features = np.zeros((len(labels), image.summary.graph.means.shape[1]), np.float32)
+    for block in image.blocks_at(positions):
         inside, index = block.locate(positions)
         owners[inside] = block.superpixels[index]
         features[inside] = block.features.values[:, *index].T
@@ -115,17 +115,17 @@ def _read_marks(model: Model, strokes: Any) -> _Marks:
 
 
 @dataclass(frozen=True, eq=False)
-class _Honouring:
-    """Paints superpixels' labels, divides the contested ones, and puts the strokes on top."""
+class _StrokeLabeller:
+    """Gives superpixels their labels, divides the contested ones, and puts the strokes on top."""
 
-    painter: Painter
+    labeller: Labeller
     taken: NDArray[np.int32]
     marks: _Marks
     is_contested: NDArray[np.bool_]
     position_weights: NDArray[np.float64]
 
     def __call__(self, block: Block) -> NDArray[np.int32]:
-        labels = self.painter(block)
+        labels = self.labeller(block)
         if self.taken[-1] != len(self.taken):
             labels = look_up(self.taken, labels)
         if self.is_contested.any():

@@ -24,10 +24,15 @@ class SuperpixelGraph(NamedTuple):
 
 
 class Measurements(NamedTuple):
-    """Sums over each superpixel's pixels, and over the faces of each border in `graph.pairs`."""
+    """What a job measures besides the graph, in named blocks with a row for each superpixel.
 
-    per_superpixel: NDArray[Any]
-    per_border: NDArray[Any]
+    Where a superpixel spans tiles, its `sums` add up, and its `samples` are its largest piece's.
+    `borders` has a row of sums over the pixel faces of each of the graph's pairs.
+    """
+
+    sums: dict[str, NDArray[Any]]
+    samples: dict[str, NDArray[Any]]
+    borders: NDArray[Any] | None = None
 
 
 def describe(labels: NDArray[np.int32], values: NDArray[np.float32]) -> SuperpixelGraph:

@@ -15,9 +15,8 @@ from numpy import float32 as f32
 from numpy.typing import NDArray
 
 from ..features.values import Features
-from ..images.raster import Raster
+from ..images.raster import cell_shape
 from ..runtime import checkpoint, fast_kernel, kernel, spread
-from ..tiling.windows import cell_shape
 from .connectivity import connect
 from .runs import row_positions
 
@@ -39,19 +38,6 @@ class _Grid(NamedTuple):
     row_positions: NDArray[np.intp]
     n_columns: int
     margin: int  # pixels before the first column of cells; negative if the grid overhangs
-
-
-def count_cells(raster: Raster, region_size: int) -> float:
-    """About how many superpixels the whole image would have."""
-    return raster.n_pixels / math.prod(cell_shape(raster.shape, raster.aspect, region_size))
-
-
-def region_size_for(raster: Raster, n_superpixels: float) -> int:
-    """The smallest region size that gives the whole image no more than about `n_superpixels`."""
-    size = 1
-    while count_cells(raster, size) > n_superpixels:
-        size += 1 + size // 32
-    return size
 
 
 def slic_labels(features: Features, region_size: int, compactness: float) -> NDArray[np.int32]:

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from ..images.cube import Cube
 from ..images.raster import ChannelAxis
 from ..runtime import single_threaded_blas
-from ..superpixels.division import prepare
-from ..superpixels.settings import TiledSettings
+from ..superpixels.oversegmentation import oversegment
+from ..tiling.settings import TiledSettings
 
 REGION_SIZE = 10
 
@@ -60,7 +60,7 @@ def slic(
     raster = resolved.read(image, mask)
     tile_size = resolved.tile_size_for(raster)
     if tile_size is None:
-        return raster.unsqueezed(prepare(raster, resolved).labels)
-    from .tiles import Tiles
+        return raster.unsqueezed(oversegment(raster, resolved).labels)
+    from .tiles import TiledImage
 
-    return raster.unsqueezed(Tiles(raster, replace(resolved, tile_size=tile_size)).superpixels)
+    return raster.unsqueezed(TiledImage(raster, replace(resolved, tile_size=tile_size)).superpixels)

@@ -22,13 +22,13 @@ class TileGraph(NamedTuple):
     rates: dict[tuple[int, int], NDArray[Any]]
 
 
-def with_ghosts(
+def with_halo(
     pieces: NDArray[np.int32], tile: Tile, valid: NDArray[np.bool_]
 ) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
     """Extend a tile's labels over its padding, so that borders along its faces get measured.
 
-    Each piece on a face casts a ghost straight outwards. The ghosts are numbered after the pieces;
-    the second array gives each one's face as 2 × axis + side.
+    Each piece on a face goes on straight outwards under a halo label. Those are numbered after the
+    pieces; the second array gives each one's face as 2 × axis + side.
     """
     padded = np.zeros(valid.shape, np.int32)
     padded[tile.inner] = pieces
@@ -44,18 +44,20 @@ def with_ghosts(
     return padded, np.concatenate(faces)
 
 
-def without_ghosts(
-    graph: SuperpixelGraph, measurements: Measurements, tile: Tile, ghost_faces: NDArray[np.intp]
+def without_halo(
+    graph: SuperpixelGraph, measurements: Measurements, tile: Tile, halo_faces: NDArray[np.intp]
 ) -> TileGraph:
     """Keep what was found of the tile's own pieces, with centres in the whole image."""
-    count = len(graph.sizes) - len(ghost_faces)
+    count = len(graph.sizes) - len(halo_faces)
     first, second = graph.pairs.T
-    face_of_pair = np.r_[np.full(count, -1), ghost_faces][second]
+    face_of_pair = np.r_[np.full(count, -1), halo_faces][second]
     rates = {}
+    sums, samples, borders = measurements
+    borders = np.empty((len(first), 0)) if borders is None else borders
     for axis, side in tile.open_faces:
         outward = (first < count) & (face_of_pair == 2 * axis + side)
-        rates[axis, side] = np.zeros((count, measurements.per_border.shape[1]), np.float32)
-        per_face = measurements.per_border[outward] / graph.borders[outward, np.newaxis]
+        rates[axis, side] = np.zeros((count, borders.shape[1]), np.float32)
+        per_face = borders[outward] / graph.borders[outward, np.newaxis]
         rates[axis, side][first[outward]] = per_face
     inside = second < count
     own = SuperpixelGraph(
@@ -65,33 +67,40 @@ def without_ghosts(
         pairs=graph.pairs[inside],
         borders=graph.borders[inside],
     )
-    kept = Measurements(measurements.per_superpixel[:count], measurements.per_border[inside])
-    return TileGraph(own, kept, rates)
+    sums, samples = (
+        {name: rows[:count] for name, rows in each.items()} for each in (sums, samples)
+    )
+    return TileGraph(own, Measurements(sums, samples, borders[inside]), rates)
 
 
 def join_graphs(
-    parts: dict[Place, TileGraph], joining: Joining, are_sums: bool
+    parts: dict[Place, TileGraph], joining: Joining
 ) -> tuple[SuperpixelGraph, Measurements]:
-    """One graph from the tiles'. Unless measurements `are_sums`, the largest piece's are kept."""
+    """One graph from the tiles'."""
     from scipy.sparse import csc_array
 
-    rows = [(*part.graph[:3], part.measurements.per_superpixel) for part in parts.values()]
-    sizes, centres, means, measured = map(np.concatenate, zip(*rows, strict=True))
+    rows = [part.graph[:3] for part in parts.values()]
+    sizes, centres, means = map(np.concatenate, zip(*rows, strict=True))
     owners = joining.owners
     members = csc_array((np.ones(len(owners), np.float32), owners, np.arange(len(owners) + 1)))
     totals, weights = members @ sizes, sizes[:, np.newaxis]
     centres, means = (
         members @ (weights * part) / totals[:, np.newaxis] for part in (centres, means)
     )
-    if are_sums:
-        measured = (members @ measured).astype(measured.dtype)
-    else:
-        by_size, largest = np.argsort(sizes, kind="stable"), np.empty(len(totals), np.intp)
-        largest[owners[by_size]] = by_size
-        measured = measured[largest]
-    pairs, sums = _joined_borders(parts, joining)
-    graph = SuperpixelGraph(totals, centres, means, pairs, sums[:, 0].astype(float))
-    return graph, Measurements(measured, np.ascontiguousarray(sums[:, 1:]))
+    by_size, largest = np.argsort(sizes, kind="stable"), np.empty(len(totals), np.intp)
+    largest[owners[by_size]] = by_size
+    measured = [part.measurements for part in parts.values()]
+    sums = {
+        name: members @ np.concatenate([m.sums[name] for m in measured])
+        for name in measured[0].sums
+    }
+    samples = {
+        name: np.concatenate([m.samples[name] for m in measured])[largest]
+        for name in measured[0].samples
+    }
+    pairs, borders = _joined_borders(parts, joining)
+    graph = SuperpixelGraph(totals, centres, means, pairs, borders[:, 0].astype(float))
+    return graph, Measurements(sums, samples, np.ascontiguousarray(borders[:, 1:]))
 
 
 def _joined_borders(
@@ -100,7 +109,7 @@ def _joined_borders(
     """The pairs of superpixels, and for each its shared faces followed by its measurements."""
     offsets, links = joining.offsets, []
     for place, (graph, measurements, _) in parts.items():
-        links.append((graph.pairs + offsets[place], np.c_[graph.borders, measurements.per_border]))
+        links.append((graph.pairs + offsets[place], np.c_[graph.borders, measurements.borders]))
     for before, after, axis, pairs, borders, _ in joining.seams:
         if len(pairs):
             near = parts[before].rates[axis, 1][pairs[:, 0] - offsets[before]]

@@ -8,34 +8,31 @@ pixels.
 import operator
 import zlib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
 from dask import delayed
 from numpy.typing import DTypeLike, NDArray
 
-from ..embedding.pixels import Block, SuperpixelPainter, within
 from ..features.values import FeatureMap, Features, extract_features
 from ..images.pixels import pixels_with_data
 from ..images.probes import occupied_share
-from ..images.raster import Raster
+from ..images.raster import Raster, cell_shape
 from ..runtime import checkpoint
-from ..segmentation.method import Cleaner, Measurements, Recipe
-from ..segmentation.settings import SegmentSettings
-from ..superpixels.division import Prepared, divide
+from ..superpixels.oversegmentation import Oversegmentation, divide
 from ..superpixels.runs import Runs, find_runs
-from ..superpixels.settings import TiledSettings
 from ..superpixels.slic import smallest_size
+from .blocks import Block, Lookup, within
+from .division import Analysis, DividedImage, FitAnalysis, Summary
 from .patches import flat_bands, sample_patches, stack_samples, varying_patches
 from .scheduling import compute_tiles
 from .seams import Outline, cut_out, join_outlines
-from .tile_graphs import TileGraph, join_graphs, with_ghosts, without_ghosts
-from .windows import PATCH, Tile, cell_shape, constant, delayed_window, tile_grid
-
-T = TypeVar("T")
+from .settings import TiledSettings
+from .tile_graphs import TileGraph, join_graphs, with_halo, without_halo
+from .windows import PATCH, Tile, constant, delayed_window, tile_grid
 
 # A sample with less data than this is drawn again, from the tiles that have some.
 SPARSE_SHARE = 0.1
@@ -60,76 +57,113 @@ def _pack(pieces: NDArray[np.int32]) -> bytes:
     return zlib.compress(table.tobytes(), 1)
 
 
-@dataclass(frozen=True, eq=False)
-class _Steps:
-    """What every tile goes through."""
+class _Steps(NamedTuple):
+    """What every tile goes through. Without an `analysis`, only its superpixels are found."""
 
     settings: TiledSettings
     feature_map: FeatureMap
-    clean: Cleaner | None
-    measure: Callable[[Prepared], Measurements] | None
+    analysis: Analysis | None
 
-    def features(self, padded: Raster) -> Features:
-        features = self.feature_map(padded)
-        return self.clean(features) if self.clean and features.valid.any() else features
+    def features(self, padded: Raster, tile: Tile) -> tuple[Features, Features]:
+        """Before the prefilter and after it."""
+        found = self.feature_map(padded, tuple(part.start for part in tile.padded))
+        return found, self.analysis.prefilter(
+            found
+        ) if self.analysis and found.valid.any() else found
 
     def divide(self, padded: Raster, tile: Tile) -> tuple[bytes, Outline, TileGraph | None]:
-        features = self.features(padded)
+        unfiltered, features = self.features(padded, tile)
         pieces, outline = cut_out(divide(features, self.settings).labels, tile)
-        if self.measure is None or not len(outline.sizes):
+        if self.analysis is None or not len(outline.sizes):
             return _pack(pieces), outline, None
-        ghosted, ghost_faces = with_ghosts(pieces, tile, features.valid)
-        prepared = Prepared(replace(features, valid=ghosted > 0), ghosted)
-        part = without_ghosts(prepared.graph, self.measure(prepared), tile, ghost_faces)
-        return _pack(pieces), outline, part
+        extended, halo_faces = with_halo(pieces, tile, features.valid)
+        divided = Oversegmentation(replace(features, valid=extended > 0), extended)
+        measured = self.analysis.measure(divided, unfiltered)
+        return _pack(pieces), outline, without_halo(divided.graph, measured, tile, halo_faces)
 
     def block(self, padded: Raster, stored: _Stored) -> Block:
-        return Block(_core(self.features(padded), stored.tile), stored.unpack(), stored.tile.origin)
+        features, inner = self.features(padded, stored.tile)[1], stored.tile.inner
+        values, valid = features.values[:, *inner].copy(), features.valid[inner].copy()
+        core = replace(
+            features,
+            values=values,
+            valid=valid,
+            origin=stored.tile.origin,
+            raster=padded.crop(inner),
+        )
+        return Block(core, stored.unpack(), features, inner)
 
 
-class Tiles:
-    """An image's superpixels, found tile by tile."""
+class TiledImage(DividedImage):
+    """Its images are Dask arrays. Without `fit` it has superpixels, but no `summary`."""
 
     def __init__(
-        self, raster: Raster, settings: TiledSettings, recipe: Recipe | None = None
+        self, raster: Raster, settings: TiledSettings, fit: FitAnalysis | None = None
     ) -> None:
-        assert settings.tile_size is not None
         assert settings.region_size is not None
         self.raster = raster
-        self._grid = tile_grid(raster, settings.tile_size, settings.region_size)
-        tiles = list(self._grid.flat)
-        self._windows = []
-        for tile in tiles:
-            checkpoint()
-            self._windows.append(delayed_window(raster, tile.padded))
+        self._lay_out(settings, 0)
         sample = extract_features(self._sample(settings.seed), settings)
-        self.feature_map = sample.feature_map
-        steps = _Steps(settings, self.feature_map, None, None)
-        if recipe is not None:
-            assert isinstance(settings, SegmentSettings)
-            measure = partial(recipe.measure, settings=settings)  # type: ignore[call-arg]
-            steps = replace(steps, clean=recipe.cleaner(sample, settings), measure=measure)
-        self._steps = constant(steps)
-
+        analysis = fit(sample) if fit else None
+        if analysis and analysis.reach:
+            self._lay_out(settings, analysis.reach)
+        self._steps = constant(_Steps(settings, sample.feature_map, analysis))
+        tiles, places = list(self._grid.flat), list(np.ndindex(self._grid.shape))
         tasks = [
             delayed(_Steps.divide)(self._steps, window, constant(tile))
             for window, tile in zip(self._windows, tiles, strict=True)
         ]
         packed, outlines, parts = zip(*compute_tiles(tasks, "Finding superpixels"), strict=True)
-        places = list(np.ndindex(self._grid.shape))
-        self._parts = {place: part for place, part in zip(places, parts, strict=True) if part}
         min_size = smallest_size(cell_shape(raster.shape, raster.aspect, settings.region_size))
-        self._joining = join_outlines(dict(zip(places, outlines, strict=True)), min_size)
-        labels = np.split(self._joining.owners + 1, list(self._joining.offsets.values())[1:])
+        joining = join_outlines(dict(zip(places, outlines, strict=True)), min_size)
+        labels = np.split(joining.owners + 1, list(joining.offsets.values())[1:])
         self._stored = list(map(_Stored, tiles, packed, (np.insert(part, 0, 0) for part in labels)))
+        if analysis:
+            graphs = {place: part for place, part in zip(places, parts, strict=True) if part}
+            self.summary = Summary(
+                *join_graphs(graphs, joining), sample.feature_map, raster.shape, raster.aspect
+            )
 
     @cached_property
     def superpixels(self) -> da.Array:
         return self._assembled(self._labels, np.int32, None)
 
+    def map_blocks(
+        self,
+        function: Callable[[Block], NDArray[Any]],
+        dtype: DTypeLike,
+        n_values: int | None = None,
+    ) -> da.Array:
+        shared = constant(function)
+        if isinstance(function, Lookup):
+            tasks = [delayed(Lookup.at)(shared, labels) for labels in self._labels]
+        else:
+            tasks = [delayed(operator.call)(shared, block) for block in self._blocks]
+        return self._assembled(tasks, dtype, n_values)
+
+    def blocks_at(self, positions: NDArray[np.intp]) -> Iterable[Block]:
+        for tile, block in zip(self._grid.flat, self._blocks, strict=True):
+            if within(positions, tile.origin, tile.shape).any():
+                checkpoint()
+                yield block.compute()
+
     @cached_property
     def _labels(self) -> list[Any]:
         return [delayed(_Stored.unpack)(constant(stored)) for stored in self._stored]
+
+    @cached_property
+    def _blocks(self) -> list[Any]:
+        return [
+            delayed(_Steps.block)(self._steps, window, constant(stored))
+            for window, stored in zip(self._windows, self._stored, strict=True)
+        ]
+
+    def _lay_out(self, settings: Any, reach: int) -> None:
+        self._grid = tile_grid(self.raster, settings.tile_size, settings.region_size, reach)
+        self._windows = []
+        for tile in self._grid.flat:
+            checkpoint()
+            self._windows.append(delayed_window(self.raster, tile.padded))
 
     def _assembled(self, tasks: list[Any], dtype: DTypeLike, n_values: int | None) -> da.Array:
         leading = () if n_values is None else (n_values,)
@@ -163,60 +197,6 @@ class Tiles:
             tasks = [delayed(varying_patches)(window, bands, side) for window in self._windows]
             sample = stack_samples([sample, *compute_tiles(tasks, "Checking flat bands")])
         return sample
-
-
-class TiledCanvas(Tiles):
-    """A `Canvas` whose images are Dask arrays."""
-
-    def __init__(self, raster: Raster, settings: SegmentSettings, recipe: Recipe) -> None:
-        super().__init__(raster, settings, recipe)
-        self.graph, self.measurements = join_graphs(
-            self._parts, self._joining, recipe.measures_sums
-        )
-        del self._parts
-
-    def paint(
-        self,
-        function: Callable[[Block], NDArray[Any]],
-        dtype: DTypeLike,
-        n_values: int | None = None,
-    ) -> da.Array:
-        shared = constant(function)
-        if isinstance(function, SuperpixelPainter):
-            tasks = [delayed(SuperpixelPainter.paint)(shared, labels) for labels in self._labels]
-        else:
-            tasks = [delayed(operator.call)(shared, block) for block in self._blocks]
-        return self._assembled(tasks, dtype, n_values)
-
-    def gather(self, function: Callable[[Raster, Block], T]) -> list[T]:
-        shared = constant(function)
-        tasks = [
-            delayed(operator.call)(
-                shared, delayed(Raster.crop)(window, constant(tile.inner)), block
-            )
-            for window, tile, block in zip(
-                self._windows, self._grid.flat, self._blocks, strict=True
-            )
-        ]
-        return compute_tiles(tasks, "Measuring segments")
-
-    def blocks_at(self, positions: NDArray[np.intp]) -> Iterable[Block]:
-        for tile, block in zip(self._grid.flat, self._blocks, strict=True):
-            if within(positions, tile.origin, tile.shape).any():
-                checkpoint()
-                yield block.compute()
-
-    @cached_property
-    def _blocks(self) -> list[Any]:
-        return [
-            delayed(_Steps.block)(self._steps, window, constant(stored))
-            for window, stored in zip(self._windows, self._stored, strict=True)
-        ]
-
-
-def _core(features: Features, tile: Tile) -> Features:
-    values = np.ascontiguousarray(features.values[:, *tile.inner])
-    return replace(features, values=values, valid=np.ascontiguousarray(features.valid[tile.inner]))
 
 
 def _count_data(window: Raster) -> int:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..images.raster import Raster, Window
+from ..images.raster import Raster, Window, cell_shape
 
 # A tile is at most this large, so that a task takes well under a second and little memory.
 TILE_PIXELS = 2**21
@@ -77,34 +77,28 @@ def automatic_tile_size(raster: Raster) -> int:
     return max(size, PATCH)
 
 
-def cell_shape(shape: tuple[int, ...], spacing: tuple[float, ...], size: int) -> tuple[int, ...]:
-    """The pixels along each axis of a cube in world space, `size` along the finest axis."""
-    return tuple(
-        min(length, max(1, round(size / step))) for length, step in zip(shape, spacing, strict=True)
-    )
-
-
-def tile_grid(raster: Raster, tile_size: int, region_size: int) -> NDArray[Any]:
-    """An array of `Tile`s of equal size, but for the last, padded to whole cells of SLIC's grid."""
+def tile_grid(raster: Raster, tile_size: int, region_size: int, reach: int = 0) -> NDArray[Any]:
+    """An array of equal `Tile`s, but for the last, padded by `reach` to whole SLIC cells."""
     largest = cell_shape(raster.shape, raster.aspect, max(tile_size, region_size))
     cell = cell_shape(raster.shape, raster.aspect, region_size)
-    axes = list(map(_divide_axis, raster.shape, largest, cell))
+    reaches = [reach / step for step in raster.aspect]
+    axes = list(map(_divide_axis, raster.shape, largest, cell, reaches))
     grid = np.empty([len(axis) for axis in axes], object)
     for index, parts in zip(np.ndindex(grid.shape), itertools.product(*axes), strict=True):
         grid[index] = Tile(*zip(*parts, strict=True))
     return grid
 
 
-def _divide_axis(length: int, most: int, step: int) -> list[tuple[slice, slice]]:
+def _divide_axis(length: int, most: int, step: int, reach: float) -> list[tuple[slice, slice]]:
     n_cells = round(length / step)
     margin = (length - n_cells * step) // 2
     edges = [0, *range(margin + step, margin + n_cells * step, step), length]
     # Equal cores are what Zarr can store without rechunking.
     size = math.ceil(length / math.ceil(length / most))
-    windows = []
+    windows, reach = [], max(reach, 0.75 * step)
     for core in (slice(at, min(at + size, length)) for at in range(0, length, size)):
-        start = edges[max(bisect.bisect_right(edges, core.start - 0.75 * step) - 1, 0)]
-        stop = edges[min(bisect.bisect_left(edges, core.stop + 0.75 * step), n_cells)]
+        start = edges[max(bisect.bisect_right(edges, core.start - reach) - 1, 0)]
+        stop = edges[min(bisect.bisect_left(edges, core.stop + reach), n_cells)]
         # SLIC centres its grid, so a margin at one end of the window needs its twin at the other.
         if (start == 0) != (stop == length):
             start, stop = start - margin * (stop == length), stop + margin * (start == 0)

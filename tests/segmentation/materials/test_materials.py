@@ -6,7 +6,6 @@ from scipy.ndimage import gaussian_filter
 
 import napari_llpd as nl
 from napari_llpd.samples import hyperspectral_scene
-from napari_llpd.segmentation.materials.method import linking
 from tests.benchmarks.scenes import kmeans_labels, load_scenes, overall_accuracy
 from tests.references import accuracy, disc
 
@@ -39,10 +38,12 @@ def test_recuts_nest_pixel_by_pixel(scene):
         coarse = fine
 
 
-def test_the_way_back_can_be_sent_to_another_process(scene):
+def test_the_labeller_can_be_sent_to_another_process(scene):
     model = scene[0].model
-    painter = pickle.loads(pickle.dumps(linking(model, model.tree.cut(7, model.graph.sizes))))
-    np.testing.assert_array_equal(painter(model.canvas.block), scene[0].labels)
+    labeller = pickle.loads(
+        pickle.dumps(model.method.labeller(model.tree.cut(7, model.graph.sizes)))
+    )
+    np.testing.assert_array_equal(labeller(scene[0]._run.pixels.image.block), scene[0].labels)
 
 
 @pytest.mark.parametrize(

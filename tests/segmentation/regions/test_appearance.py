@@ -9,7 +9,8 @@ from napari_llpd.superpixels.graph import describe
 
 
 def measured(image, labels, region_size=MEASURED_SIZE):
-    features = extract_features(*FeatureSettings(channel_axis=None).read(image, labels > 0))
+    settings = FeatureSettings(channel_axis=None)
+    features = extract_features(settings.read(image, labels > 0), settings)
     labels = labels.astype(np.int32)
     graph = describe(labels, features.values)
     return features.values[0], graph, measure_appearance(features, labels, graph, region_size)

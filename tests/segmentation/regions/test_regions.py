@@ -4,7 +4,6 @@ from skimage import data, measure, transform
 
 import napari_llpd as nl
 from napari_llpd.segmentation.regions.border_cues import CUES, FLOORS, log_cues
-from napari_llpd.segmentation.regions.method import region_sums
 from tests.benchmarks import bsds
 from tests.benchmarks.quality import NOISES
 
@@ -24,7 +23,7 @@ def test_cues_of_two_flat_areas_solved_by_hand():
     superpixels = np.ones((40, 40), int)
     superpixels[:, 10:] = 2
     model = regions(superpixels * 1.0, superpixels=superpixels).model
-    sums, _, borders = region_sums(model)
+    sums, _, borders = model.method.sums()
     values = np.exp(log_cues(sums, model.graph.pairs, borders)[:, 0]) - FLOORS
     found = dict(zip(CUES, values, strict=True))
     expected = {

@@ -10,7 +10,7 @@ from ...embedding.pixels import look_up
 from ...images.raster import as_raster
 from ...measurement.statistics import combine, displayable, sum_block
 from ...runtime import checkpoint
-from ...superpixels.settings import TiledSettings
+from ...tiling.settings import TiledSettings
 from ...tiling.slic import REGION_SIZE, slic
 from ..controls.basic import Fold, check_box, in_columns
 from ..layers.blank import point_style

@@ -1,4 +1,4 @@
-"""A way back to pixels in which each pixel joins the superpixel that it is most like."""
+"""Labelling pixels so that each pixel joins the superpixel that it is most like."""
 
 from dataclasses import dataclass
 
@@ -6,13 +6,14 @@ import numpy as np
 from numpy import float32 as f32
 from numpy.typing import NDArray
 
-from ...embedding.pixels import Block
 from ...llpd.dendrogram import Dendrogram
+from ...llpd.queries import distance_matrix
 from ...runtime import fast_kernel, spread
 from ...superpixels.graph import SuperpixelGraph, cluster_means, neighbour_lists
+from ...tiling.blocks import Block
 
 CHUNK_PIXELS = 32_768
-NEAR_TOLL, FAR_TOLL = f32(0.5), f32(9)
+NEAR_PENALTY, FAR_PENALTY = f32(0.5), f32(9)
 N_LANDMARKS = 32
 # A sliver is thinner than this many pixels. On a slope, two steps have at least this cosine.
 SLIVER_WIDTH, STRAIGHT = 1.6, 0.9
@@ -24,7 +25,7 @@ class Linking:
 
     A pixel's features times `axes` are compared with the rows of `points`. Its own superpixel
     costs the squared distance. An adjacent one (`starts` and `members`, as from `neighbour_lists`)
-    or one of the `landmarks` costs a toll more, in multiples of its own superpixel's `spreads`.
+    or one of the `landmarks` costs a penalty more, in multiples of its own superpixel's `spreads`.
     A pixel moves only if one of the eight around it agrees, so lines move and impulses stay.
     """
 
@@ -44,7 +45,7 @@ class Linking:
         others = self.segments[self.members] != self.segments.repeat(np.diff(self.starts))
         # Among neighbours that share its label, only a landmark can change a pixel's.
         is_at_edge = np.logical_or.reduceat(others, self.starts[:-1])
-        tolerances = np.where(is_at_edge, NEAR_TOLL, FAR_TOLL) * self.spreads
+        tolerances = np.where(is_at_edge, NEAR_PENALTY, FAR_PENALTY) * self.spreads
 
         def link_rows(start: int, stop: int) -> None:
             first = max(start - 1, 0)
@@ -83,26 +84,15 @@ def fit_linking(
     # A sliver of a blurred edge stands for the side that it joined, so the edge is drawn half-way.
     surfaces = np.bincount(graph.pairs.ravel(), graph.borders.repeat(2), len(points))
     is_sliver = 2 * graph.sizes < SLIVER_WIDTH * surfaces
-    sides, distances = np.arange(len(points)), _llpd_between(tree, landmarks)
+    sides, distances = np.arange(len(points)), distance_matrix(tree, landmarks)
     means = points.astype(f32)
     _find_sides(is_sliver, means, starts, members, clusters, distances, sides)
     anchors = means.take(sides, axis=0)
-    # A few samples say little about one superpixel, so its tolls follow those around it too.
+    # A few samples say little about one superpixel, so its penalties follow those around it too.
     around = np.exp(np.add.reduceat(np.log(spreads)[members], starts[:-1]) / np.diff(starts))
     return Linking(
         axes.astype(f32), anchors, around.astype(f32), starts, members, landmarks, segments
     )
-
-
-def _llpd_between(tree: Dendrogram, few: NDArray[np.int32]) -> NDArray[np.float64]:
-    order = np.argsort(tree.places[few])
-    places = tree.places[few[order]]
-    steps = np.maximum.reduceat(
-        np.r_[0, tree.heights[tree.dividers]][: places[-1] + 1], np.r_[0, places[:-1] + 1]
-    )
-    upper = np.maximum.accumulate(np.triu(np.tile(steps, (len(few), 1)), 1), axis=1)
-    ranks = np.argsort(order)
-    return np.ascontiguousarray((upper + upper.T)[ranks][:, ranks])
 
 
 @fast_kernel
@@ -174,15 +164,15 @@ def _link(
             least = _square(pixels, pixel, points, own)
             if least <= tolerances[own]:
                 continue
-            toll = NEAR_TOLL * spreads[own]
+            penalty = NEAR_PENALTY * spreads[own]
             for entry in range(starts[own] + 1, starts[own + np.uintp(1)]):
                 other = np.uintp(members[np.uintp(entry)])
-                cost = _square(pixels, pixel, points, other) + toll
+                cost = _square(pixels, pixel, points, other) + penalty
                 best, least = other if cost < least else best, min(cost, least)
-            toll = FAR_TOLL * spreads[own]
-            for entry in range(len(landmarks) if least > toll else 0):
+            penalty = FAR_PENALTY * spreads[own]
+            for entry in range(len(landmarks) if least > penalty else 0):
                 other = np.uintp(landmarks[entry])
-                cost = _square(pixels, pixel, points, other) + toll
+                cost = _square(pixels, pixel, points, other) + penalty
                 best, least = other if cost < least else best, min(cost, least)
             if segments[best] == segments[own]:
                 continue

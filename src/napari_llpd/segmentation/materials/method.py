@@ -1,9 +1,8 @@
 """The "materials" preset: areas that look alike share a label wherever they lie."""
 
 from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
-from weakref import WeakKeyDictionary
+from functools import cached_property, partial
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy import float32 as f32
@@ -11,23 +10,18 @@ from numpy.typing import NDArray
 
 from ...features.denoising import denoised, estimate_noise
 from ...features.values import Features
-from ...images.raster import Raster
+from ...llpd.queries import count_at_clear_gap
 from ...llpd.spanning_tree import Legs
-from ...superpixels.division import Prepared
-from ...superpixels.graph import SuperpixelGraph, cluster_means
-from ...superpixels.slic import region_size_for
-from ..method import Cleaner, Measurements, Recipe
+from ...superpixels.graph import Measurements, SuperpixelGraph, cluster_means
+from ...superpixels.oversegmentation import Oversegmentation
+from ...superpixels.sizing import Sizing
+from ...tiling.division import Analysis
+from ..method import Method
 from ..settings import SegmentSettings
 from .likeness import likeness_legs
 from .linking import Linking, fit_linking
 from .metric import fit_metric, sample_pixels, spreads
 
-if TYPE_CHECKING:
-    from ..model import Model
-
-N_SUPERPIXELS, FEWEST_SUPERPIXELS, MOST_SUPERPIXELS = 2000, 100, 100_000
-# Smaller superpixels are noisy, and larger ones swallow cells and other small things.
-SMALLEST_SIZE, LARGEST_SIZE = 4, 10
 # Spectra darker than this share of the mean one are not brightened further.
 DARKNESS = 0.05
 # Materials differ by less of a cube's range than of a grey image's, and superpixels must follow.
@@ -39,8 +33,8 @@ TWO_VALUES_APART = 100
 MOST_AUTOMATIC = 16
 # Merges below this height, in noise deviations, or these shares of the highest, stay uncut.
 FAINT_HEIGHT, LEAST_SHARE, LEAST_SHARE_OF_GREY = 0.25, 0.02, 0.2
-# A height is above a clear gap if it is this many times the next, and this share of the highest.
-CLEAR_GAP, GAP_SHARE = 4, 0.04
+# A clear gap counts only under a height of this share of the highest.
+GAP_SHARE = 0.04
 # A rim has at least this share of its superpixels' borders on each side, and its mean lies so
 # nearly between those of the sides that the detour through it is at most this.
 RIM_SIDE, RIM_DETOUR = 0.12, 1.03
@@ -54,25 +48,57 @@ class Space(NamedTuple):
     spreads: NDArray[np.float64]
 
 
-# Re-cuts and strokes share what was fitted for their model.
-_spaces: "WeakKeyDictionary[Model, Space]" = WeakKeyDictionary()
-_linkings: "WeakKeyDictionary[Model, Linking]" = WeakKeyDictionary()
+class Materials(Method):
+    preset: ClassVar = {
+        "legs": "materials",
+        "labelling": "cut",
+        "to_pixels": "refined",
+        "n_components": 16,
+        "compactness": 6.0,
+    }
+    # Smaller superpixels are noisy, and larger ones swallow cells and other small things.
+    sizing = Sizing(2000, smallest=4, largest=10, fewest=100)
 
+    @staticmethod
+    def analysis(sample: Features, settings: SegmentSettings, shape: tuple[int, ...]) -> Analysis:
+        measure = partial(_measure, settings.seed)
+        if sample.feature_map.band_map.projection is not None:
+            return Analysis(_balanced_spectra, measure)
+        noise = estimate_noise(sample)
+        if _two_values(sample.values[0].ravel(), sample.valid.ravel()) is not None:
+            # Averaging would make up values that are not there.
+            noise = noise._replace(grain=(0.0,) * len(noise.grain))
+        return Analysis(partial(denoised, noise=noise), measure)
 
-def region_size(raster: Raster, share: float) -> int:
-    size_for = partial(region_size_for, raster)
-    size = min(max(size_for(N_SUPERPIXELS / share), SMALLEST_SIZE), LARGEST_SIZE)
-    return max(min(size, size_for(FEWEST_SUPERPIXELS / share)), size_for(MOST_SUPERPIXELS))
+    @cached_property
+    def space(self) -> Space:
+        return _fit_space(self.graph, self.summary.measurements.samples["values"])
 
+    def legs(self) -> Legs:
+        return likeness_legs(self.graph, self.space.points, self.settings.seed)
 
-def _cleaner(sample: Features, settings: SegmentSettings) -> Cleaner:
-    if sample.feature_map.band_map.projection is not None:
-        return _balanced_spectra
-    noise = estimate_noise(sample)
-    if _two_values(sample.values[0].ravel(), sample.valid.ravel()) is not None:
-        # Averaging would make up values that are not there.
-        noise = noise._replace(grain=(0.0,) * len(noise.grain))
-    return partial(denoised, noise=noise)
+    def count(self) -> int:
+        """Stop at the last clear gap between merge heights, or else where they become faint."""
+        heights = np.r_[self.tree.heights[::-1][:MOST_AUTOMATIC], 0]
+        if not heights[0]:
+            return 1
+        points = self.space.points
+        count = count_at_clear_gap(heights, max(FAINT_HEIGHT, GAP_SHARE * heights[0]))
+        if count <= 2:
+            # With one or two channels, every shade between two materials would pass for a third.
+            share = LEAST_SHARE if points.shape[1] > 2 else LEAST_SHARE_OF_GREY
+            count = self.tree.count_above(max(FAINT_HEIGHT, share * heights[0]))
+        count = min(count, MOST_AUTOMATIC)
+        while count > 2 and _is_rim(self.graph, points, self.tree.cut(count, self.graph.sizes) - 1):
+            count -= 1
+        return max(count, 2)
+
+    def labeller(self, segments: NDArray[np.int32]) -> Linking:
+        return replace(self._linking, segments=segments)
+
+    @cached_property
+    def _linking(self) -> Linking:
+        return fit_linking(self.graph, self.tree, *self.space, np.empty(0, np.int32))
 
 
 def _two_values(values: NDArray[f32], valid: NDArray[np.bool_]) -> NDArray[f32] | None:
@@ -103,16 +129,9 @@ def _balanced_spectra(features: Features) -> Features:
     return replace(features, values=values, feature_map=feature_map)
 
 
-def _measure(prepared: Prepared, settings: SegmentSettings) -> Measurements:
-    graph = prepared.graph
-    samples = sample_pixels(prepared.features.values, prepared.labels, graph.sizes, settings.seed)
-    return Measurements(samples, np.empty((len(graph.pairs), 0)))
-
-
-def _space(model: "Model") -> Space:
-    if model not in _spaces:
-        _spaces[model] = _fit_space(model.graph, model.measurements.per_superpixel)
-    return _spaces[model]
+def _measure(seed: int, divided: Oversegmentation, _: Features) -> Measurements:
+    samples = sample_pixels(divided.features.values, divided.labels, divided.graph.sizes, seed)
+    return Measurements({}, {"values": samples})
 
 
 def _fit_space(graph: SuperpixelGraph, samples: NDArray[f32]) -> Space:
@@ -127,34 +146,11 @@ def _fit_space(graph: SuperpixelGraph, samples: NDArray[f32]) -> Space:
     return Space(axes, means.dot(axes), spreads(graph, samples, axes))
 
 
-def _legs(model: "Model") -> Legs:
-    return likeness_legs(model.graph, _space(model).points, model.settings.seed)
-
-
-def _count(model: "Model") -> int:
-    """Stop at the last clear gap between merge heights, or else where they become faint."""
-    heights = np.r_[model.tree.heights[::-1][:MOST_AUTOMATIC], 0]
-    if not heights[0]:
-        return 1
-    points = _space(model).points
-    is_strong = heights[:-1] > max(FAINT_HEIGHT, GAP_SHARE * heights[0])
-    gaps = np.flatnonzero(is_strong & (heights[:-1] > CLEAR_GAP * heights[1:]))
-    if len(gaps) and gaps[-1] > 0:
-        count = gaps[-1] + 2
-    else:
-        # With one or two channels, every shade between two materials would pass for a third.
-        share = LEAST_SHARE if points.shape[1] > 2 else LEAST_SHARE_OF_GREY
-        count = 1 + np.count_nonzero(heights[:-1] > max(FAINT_HEIGHT, share * heights[0]))
-    count = min(count, MOST_AUTOMATIC)
-    while count > 2 and _newest_is_rim(model, points, count):
-        count -= 1
-    return max(int(count), 2)
-
-
-def _newest_is_rim(model: "Model", points: NDArray[np.float64], count: int) -> bool:
-    """Whether the last segment of a cut is only the blurred edge between two others."""
-    graph = model.graph
-    clusters = model.tree.cut(count, graph.sizes) - 1
+def _is_rim(
+    graph: SuperpixelGraph, points: NDArray[np.float64], clusters: NDArray[np.int32]
+) -> bool:
+    """Whether the last cluster of a cut is only the blurred edge between two others."""
+    count = clusters.max() + 1
     ends = clusters[graph.pairs]
     is_newest = ends == count - 1
     touching = is_newest.any(axis=1)
@@ -165,28 +161,3 @@ def _newest_is_rim(model: "Model", points: NDArray[np.float64], count: int) -> b
     means = cluster_means(points, graph.sizes, clusters)
     sides = np.linalg.norm(means[[first, second]] - means[-1], axis=1).sum()
     return bool(sides < RIM_DETOUR * np.linalg.norm(means[first] - means[second]))
-
-
-def linking(model: "Model", segments: NDArray[np.int32]) -> Linking:
-    """The way back to pixels for these labels of the superpixels."""
-    if model not in _linkings:
-        _linkings[model] = fit_linking(model.graph, model.tree, *_space(model), segments)
-    return replace(_linkings[model], segments=segments)
-
-
-RECIPE = Recipe(
-    settings={
-        "legs": "materials",
-        "labelling": "cut",
-        "to_pixels": "refined",
-        "n_components": 16,
-        "compactness": 6.0,
-    },
-    region_size=region_size,
-    cleaner=_cleaner,
-    measure=_measure,
-    measures_sums=False,
-    legs=_legs,
-    count=_count,
-    refine=linking,
-)

@@ -1,6 +1,5 @@
 """Texture and contour strength, summed over each superpixel and each shared border."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +8,10 @@ from numpy.typing import NDArray
 
 from ...features.filters import CHUNK_PIXELS, binned, blur, padded_into_gaps
 from ...features.values import FeatureMap, Features
+from ...images.raster import cell_shape
 from ...runtime import checkpoint, fast_kernel, kernel, spread
+from ...superpixels.borders import measure_borders
 from ...superpixels.graph import SuperpixelGraph
-from ...superpixels.pairs import sum_pairs
-from ...tiling.windows import cell_shape
 
 # Larger superpixels are measured on a binned image, in which they are about this many pixels wide.
 MEASURED_SIZE = 11
@@ -69,7 +68,7 @@ def measure_appearance(
     coarse, slopes = _textons(blur(values, channel_gains(features.feature_map)), COARSE_SLOPE)
     textures = np.zeros((len(graph.sizes) + 1, 2 * N_TEXTONS + 1), f32)
     _sum_pixels(labels.ravel(), fine, coarse, slopes, textures)
-    return Appearance(textures[1:], _contours(labels, detail, slopes, graph))
+    return Appearance(textures[1:], measure_borders(labels, graph.pairs, detail, slopes))
 
 
 def _textons(values: NDArray[f32], step: float) -> tuple[NDArray[np.uint8], NDArray[f32]]:
@@ -131,49 +130,3 @@ def _sum_pixels(
         textures[label, fine[pixel]] += f32(1)
         textures[label, np.uintp(N_TEXTONS + coarse[pixel])] += f32(1)
         textures[label, 2 * N_TEXTONS] += slopes[pixel]
-
-
-def _contours(
-    labels: NDArray[np.int32], values: NDArray[f32], slopes: NDArray[f32], graph: SuperpixelGraph
-) -> NDArray[f32]:
-    faces = []
-    for axis in range(labels.ndim):
-        checkpoint()
-        differs, along = np.zeros(labels.shape, bool), labels.swapaxes(0, axis)
-        np.not_equal(along[:-1], along[1:], out=differs.swapaxes(0, axis)[:-1])
-        faces.append(np.flatnonzero(differs))
-    # The graph's pairs go first, with nothing, so that the totals come out in their order.
-    start = n_pairs = len(graph.pairs)
-    n_rows = n_pairs + sum(map(len, faces))
-    sides, sums = np.empty((n_rows, 2), np.int32), np.zeros((n_rows, 3), f32)
-    sides[:n_pairs] = graph.pairs + 1
-    flat = values.reshape(len(values), -1)
-    for axis, pixels in enumerate(faces):
-        checkpoint()
-        stride = math.prod(labels.shape[axis + 1 :])
-        _measure_faces(pixels, stride, labels.ravel(), flat, slopes, sides[start:], sums[start:])
-        start += len(pixels)
-    rows_by_label = np.arange(-1, len(graph.sizes), dtype=np.int32)
-    sum_pairs(sides, sums, rows_by_label, np.zeros(n_rows, np.int32))
-    return sums[:n_pairs].copy()
-
-
-@fast_kernel
-def _measure_faces(
-    pixels: NDArray[np.intp],
-    stride: int,
-    labels: NDArray[np.int32],
-    values: NDArray[f32],
-    slopes: NDArray[f32],
-    sides: NDArray[np.int32],
-    sums: NDArray[f32],
-) -> None:
-    for face in range(len(pixels)):
-        here, there = np.uintp(pixels[face]), np.uintp(pixels[face] + stride)
-        sides[face, 0], sides[face, 1] = labels[here], labels[there]
-        square = f32(0)
-        for channel in range(len(values)):
-            gap = values[channel, here] - values[channel, there]
-            square += gap * gap
-        sums[face, 0], sums[face, 1] = 1, np.sqrt(square)
-        sums[face, 2] = f32(0.5) * (slopes[here] + slopes[there])

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..features.values import FeatureMap, Features, extract_features
-from ..images.raster import Raster, spatial_array
+from ..images.raster import Raster
 from .graph import SuperpixelGraph, describe
 from .settings import SuperpixelSettings
 from .slic import slic_labels
 
 
 @dataclass(frozen=True, eq=False)
-class Prepared:
+class Oversegmentation:
     """An image's features and superpixels. `labels` are numbered from 1 without gaps."""
 
     features: Features
@@ -30,7 +30,9 @@ class Prepared:
         return band_notes(self.features.feature_map)
 
 
-def prepare(raster: Raster, settings: SuperpixelSettings, superpixels: Any = None) -> Prepared:
+def oversegment(
+    raster: Raster, settings: SuperpixelSettings, superpixels: Any = None
+) -> Oversegmentation:
     """Find an image's features, and its superpixels unless the caller brings their own."""
     _, features, own = features_within(raster, settings, superpixels)
     return divide(features, settings, own)
@@ -40,12 +42,12 @@ def features_within(
     raster: Raster, settings: SuperpixelSettings, superpixels: Any
 ) -> tuple[Raster, Features, Any]:
     """The loaded image, its features, and the caller's checked superpixels, which also mask it."""
-    own = None if superpixels is None else checked_labels(superpixels, raster.shape, "superpixels")
+    own = None if superpixels is None else checked_labels(superpixels, raster, "superpixels")
     raster = raster.loaded()
     if own is not None:
         # A lazy array's values can be checked only once it is loaded.
         if not isinstance(own, np.ndarray):
-            own = checked_labels(np.asarray(own), raster.shape, "superpixels")
+            own = checked_labels(np.asarray(superpixels), raster, "superpixels")
         inside = own > 0
         if not inside.any():
             raise ValueError("superpixels holds only 0, which is left out; it needs labels from 1")
@@ -53,19 +55,21 @@ def features_within(
     return raster, extract_features(raster, settings), own
 
 
-def divide(features: Features, settings: SuperpixelSettings, own: Any = None) -> Prepared:
+def divide(features: Features, settings: SuperpixelSettings, own: Any = None) -> Oversegmentation:
     """Find the superpixels of `features`, or renumber the caller's `own`."""
     if own is None:
         assert settings.region_size is not None
-        return Prepared(features, slic_labels(features, settings.region_size, settings.compactness))
+        return Oversegmentation(
+            features, slic_labels(features, settings.region_size, settings.compactness)
+        )
     labels = np.zeros(features.shape, np.int32)
     labels[features.valid] = np.unique(own[features.valid], return_inverse=True)[1] + 1
-    return Prepared(features, labels)
+    return Oversegmentation(features, labels)
 
 
-def checked_labels(labels: Any, shape: tuple[int, ...], name: str) -> Any:
-    """Check that an argument is a label image of this shape."""
-    checked = spatial_array(labels, shape, name)
+def checked_labels(labels: Any, raster: Raster, name: str) -> Any:
+    """Check that an argument is a label image for `raster`."""
+    checked = raster.per_pixel(labels, name)
     if checked.dtype.kind == "f":
         raise TypeError(f"{name} must hold whole numbers; got {checked.dtype}. Use .astype(int)")
     if checked.dtype.kind == "i" and isinstance(checked, np.ndarray) and checked.min() < 0:
