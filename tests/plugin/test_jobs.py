@@ -123,16 +123,16 @@ def test_the_widget_says_that_it_is_compiling(model, monkeypatch):
 
 
 def test_no_array_of_a_result_is_computed_on_the_windows_thread(model, monkeypatch):
-    from napari_llpd.tiling.whole import WholeCanvas
+    from napari_llpd.tiling.whole import WholeImage
 
     threads = set()
-    for name in ("paint", "gather"):
+    for name in "map_blocks":
 
-        def recording(*arguments, original=getattr(WholeCanvas, name), **keywords):  # noqa: B008
+        def recording(*arguments, original=getattr(WholeImage, name), **keywords):  # noqa: B008
             threads.add(threading.current_thread())
             return original(*arguments, **keywords)
 
-        monkeypatch.setattr(WholeCanvas, name, recording)
+        monkeypatch.setattr(WholeImage, name, recording)
     model.add_image(np.tile(quadrants()[0], 2))
     widget = SegmentWidget(model)
     for box in widget.extras.values():

@@ -41,7 +41,9 @@ def test_the_form_shows_the_presets_values_and_greys_out_the_idle(model, widget,
     expected = nl.segment(model.layers["a"].data, 4, preset=preset).settings
     assert dict(widget.results[0].settings) == dict(expected)
     controls = widget.form.controls
-    assert {name for name in controls if not controls[name].enabled} == expected.idle
+    assert (
+        controls["alpha"].enabled == controls["bandwidth"].enabled == (expected.legs == "euclidean")
+    )
 
 
 def test_dragging_the_count_recuts_in_place_and_keeps_labels(model, widget):

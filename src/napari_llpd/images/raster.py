@@ -193,7 +193,9 @@ def _without_axes(array: Any, axes: tuple[int, ...]) -> Any:
 def _band_description(cube: Cube, n_bands: int, axis: int | None) -> dict[str, Any]:
     """What a cube says of its bands, unless another axis is taken for the channels."""
     shape = np.shape(cube.data)
-    if axis != _resolved_channel_axis(shape, cube.channel_axis, False):
+    if cube.channel_axis == "auto" or axis != _resolved_channel_axis(
+        shape, cube.channel_axis, False
+    ):
         return {}
     lists = {key: getattr(cube, key) for key in ("wavelengths", "band_names", "gains", "offsets")}
     for name, values in lists.items():

@@ -8,7 +8,7 @@ import napari.viewer
 from napari.layers import Labels
 from qtpy.QtWidgets import QApplication, QFileDialog
 
-from ....segmentation.presets import PRESETS, default_preset
+from ....segmentation.presets import PRESETS, default_preset, used_settings
 from ....segmentation.result import Segmentation
 from ....segmentation.segment import segment
 from ....segmentation.settings import SegmentSettings
@@ -271,7 +271,9 @@ class SegmentWidget(ImagePanel):
 
     def _grey_out(self) -> None:
         try:
-            self.form.grey_out(SegmentSettings(**self.form.read()).idle)
+            settings, source = SegmentSettings(**self.form.read()), self.picker.source()
+            used = used_settings(settings, settings.read(source.image(source.frames[0]).value))
+            self.form.grey_out(self.form.controls.keys() - used)
         except ValueError:
             return  # A half-typed value; Run will name it if it stays.
 
