@@ -1,4 +1,5 @@
 from . import metrics as metrics
+from .classification.classifier import Classifier as Classifier
 from .detection.detect import DetectionSettings as DetectionSettings
 from .detection.detect import TargetDetector as TargetDetector
 from .detection.detect import detect_target as detect_target
@@ -8,6 +9,13 @@ from .hierarchy.settings import HierarchySettings as HierarchySettings
 from .images.cube import Cube as Cube
 from .io import AmbiguousFileError as AmbiguousFileError
 from .io import read_cube as read_cube
+from .io import write_labels as write_labels
+from .io.library import read_library as read_library
+from .measurement.objects import separate_objects as separate_objects
+from .measurement.spectra.matching import identify as identify
+from .measurement.spectra.reflectance import reflectance as reflectance
+from .measurement.spectra.unmixing import unmix as unmix
+from .measurement.tables import measure as measure
 from .plugin.layers.results import add_layers as add_layers
 from .points.distances import llpd_matrix as llpd_matrix
 from .points.distances import llpd_neighbors as llpd_neighbors
