@@ -1,0 +1,102 @@
+"""Halving, enlarging and resizing (channels, *spatial) values, one axis at a time.
+
+A coarse sample lies at the centre of the pixels that it covers, and an image's edge is repeated.
+"""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy import float32 as f32
+from numpy.typing import NDArray
+
+from ..runtime import fast_kernel, spread
+
+CHUNK_VALUES = 2**19
+# Binomial, with a deviation of 1.1 samples: shorter filters alias, and then a shift changes much.
+HALVING = np.array([1, 5, 10, 10, 5, 1], f32) / 32
+
+
+class Taps(NamedTuple):
+    """Sample i of the result is the sum of `weights[i]` times the samples at `sources[i]`."""
+
+    sources: NDArray[np.uint32]
+    weights: NDArray[f32]
+
+
+def halved(values: NDArray[f32], factors: tuple[int, ...]) -> NDArray[f32]:
+    """Blur and halve along the spatial axes whose factor is 2; the others have 1."""
+    for axis, factor in enumerate(factors, 1):
+        if factor > 1 and values.shape[axis] > 1:
+            values = _filtered(values, axis, _halving_taps(values.shape[axis]))
+    return values
+
+
+def resized(values: NDArray[f32], zooms: tuple[float, ...], shape: tuple[int, ...]) -> NDArray[f32]:
+    """Interpolate linearly to `shape`, at `zooms` new samples for each old one.
+
+    Shrinking averages, so that no sample is skipped.
+    """
+    for axis in range(len(shape), 0, -1):
+        zoom, length = zooms[axis - 1], shape[axis - 1]
+        if zoom != 1 or length != values.shape[axis]:
+            values = _filtered(values, axis, linear_taps(values.shape[axis], zoom, length))
+    return values
+
+
+@lru_cache(maxsize=256)
+def _halving_taps(length: int) -> Taps:
+    sources = np.arange(0, length, 2)[:, np.newaxis] + np.arange(-2, 4)
+    weights = np.tile(HALVING, (len(sources), 1))
+    return Taps(sources.clip(0, length - 1).astype(np.uint32), weights)
+
+
+@lru_cache(maxsize=256)
+def linear_taps(length: int, zoom: float, new_length: int) -> Taps:
+    """A triangle filter as wide as the old samples or the new ones, whichever are wider."""
+    radius = max(1, 1 / zoom)
+    centres = (np.arange(new_length)[:, np.newaxis] + 0.5) / zoom - 0.5
+    sources = np.floor(centres - radius) + 1 + np.arange(2 * math.ceil(radius))
+    weights = np.maximum(radius - np.abs(sources - centres), 0)
+    weights /= weights.sum(axis=1, keepdims=True)
+    return Taps(sources.clip(0, length - 1).astype(np.uint32), weights.astype(f32))
+
+
+def _filtered(values: NDArray[f32], axis: int, taps: Taps) -> NDArray[f32]:
+    before, after = values.shape[:axis], values.shape[axis + 1 :]
+    source = np.ascontiguousarray(values).reshape(math.prod(before), -1, math.prod(after))
+    result = np.empty((len(source), len(taps.sources), source.shape[2]), f32)
+
+    def filter_lines(start: int, stop: int) -> None:
+        _filter(source[start:stop], *taps, result[start:stop])
+
+    spread(filter_lines, len(source), CHUNK_VALUES // max(source[0].size, result[0].size))
+    return result.reshape(*before, -1, *after)
+
+
+@fast_kernel
+def _filter(
+    values: NDArray[f32], sources: NDArray[np.uint32], weights: NDArray[f32], result: NDArray[f32]
+) -> None:
+    """Filter along the middle of three axes. The number of taps is even."""
+    n_outer, length, n_inner = result.shape
+    n_taps = sources.shape[1]
+    for outer in range(n_outer):
+        if n_inner == 1:
+            line, filtered = values[outer].ravel(), result[outer].ravel()
+            filtered[:] = 0
+            for tap in range(0, n_taps, 2):
+                for i in range(length):
+                    first = weights[i, tap] * line[sources[i, tap]]
+                    filtered[i] += first + weights[i, tap + 1] * line[sources[i, tap + 1]]
+            continue
+        for i in range(length):
+            for x in range(n_inner):
+                result[outer, i, x] = 0
+            for tap in range(0, n_taps, 2):
+                a, b = sources[i, tap], sources[i, tap + 1]
+                weight_a, weight_b = weights[i, tap], weights[i, tap + 1]
+                for x in range(n_inner):
+                    both = weight_a * values[outer, a, x] + weight_b * values[outer, b, x]
+                    result[outer, i, x] += both
