@@ -137,7 +137,8 @@ def test_table_and_spectra_match_numpy_and_names_stay_text(tmp_path):
     result = nl.segment(nl.Cube(values, 0, band_names=("=1+1", "<b>x</b>", "a;=b")), 2)
     inside = result.labels == 2
     expected = [2, inside.sum(), *np.argwhere(inside).mean(axis=0), *values[:, inside].mean(axis=1)]
-    np.testing.assert_allclose(result.table().iloc[1], expected)
+    measured = [0, 1, 2, 3, -3, -2, -1]
+    np.testing.assert_allclose(result.table().iloc[1, measured], expected)
     np.testing.assert_allclose(
         result.statistics.spreads[1], values[:, inside].std(axis=1), rtol=1e-5
     )
@@ -145,8 +146,8 @@ def test_table_and_spectra_match_numpy_and_names_stay_text(tmp_path):
     result.to_csv(tmp_path / "table.csv")
     with (tmp_path / "table.csv").open(encoding="utf-8-sig") as file:
         header, _, row = csv.reader(file)
-    assert header[4:] == ["mean =1+1", "mean <b>x</b>", "mean a;=b"]
-    np.testing.assert_allclose(np.array(row, float), expected)
+    assert header[-3:] == ["mean =1+1", "mean <b>x</b>", "mean a;=b"]
+    np.testing.assert_allclose(np.array(row, float)[measured], expected)
 
 
 @pytest.mark.parametrize("preset", ["regions", "materials", "LLPDI", "LLPDE"])

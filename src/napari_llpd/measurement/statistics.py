@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..images.pixels import over_slabs, read_values
 from ..images.raster import Raster
-from ..superpixels.graph import sizes_and_centres
-from ..superpixels.runs import find_runs
+from ..io.atomic import replacing
+from .moments import Moments, label_moments
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,58 +18,21 @@ class Statistics(NamedTuple):
     """A row for each of `labels`. `means` and `spreads` (standard deviations) have a column for
     each channel, and are NaN where a segment has no value in it. `centres` are in pixels."""
 
-    labels: NDArray[np.int32]
+    labels: NDArray[np.integer]
     sizes: NDArray[np.int64]
     centres: NDArray[np.float64]
     means: NDArray[np.float64]
     spreads: NDArray[np.float64]
 
 
-class Sums(NamedTuple):
-    """What blocks contribute to `Statistics`. `moments` are counts, sums and sums of squares."""
-
-    sizes: NDArray[np.float64]
-    positions: NDArray[np.float64]
-    moments: NDArray[np.float64]
+def label_statistics(labels: Any, raster: Raster) -> Statistics:
+    """A row for each label that is present, in NumPy or Dask labels."""
+    return as_statistics(label_moments(labels, raster))
 
 
-def sum_block(
-    raster: Raster, labels: NDArray[np.int32], count: int, origin: tuple[int, ...], offset: float
-) -> Sums:
-    """Sum a block over labels from 1 to `count`. Values are taken less `offset`."""
-    from scipy.sparse import csc_array
-
-    sizes, centres = sizes_and_centres(find_runs(labels), count)
-    bands = np.arange(raster.n_channels)
-
-    def slab_moments(rows: slice, slab: Raster) -> tuple[NDArray[Any], NDArray[np.float64]]:
-        values, missing = read_values(slab, bands, offset, dtype=np.float64)
-        flat = labels[rows].ravel()
-        areas = np.bincount(flat)
-        present = np.flatnonzero(areas)
-        numbers = np.cumsum(areas > 0) - 1
-        members = csc_array((np.ones(len(flat)), numbers[flat], np.arange(len(flat) + 1)))
-        sums = members @ values.T
-        counts = areas[present, np.newaxis] + np.zeros_like(sums)
-        if missing is not None:
-            counts -= members @ missing.T.astype(float)
-        return present, np.array([counts, sums, members @ np.square(values, out=values).T])
-
-    moments = np.zeros((3, count + 1, len(bands)))
-    for present, part in over_slabs(raster, slab_moments):
-        moments[:, present] += part
-    return Sums(sizes, (centres + origin) * sizes[:, np.newaxis], moments[:, 1:])
-
-
-def combine(parts: list[Sums], labels: NDArray[np.int32], offset: float) -> Statistics:
-    sizes, positions, (counts, sums, squares) = (
-        np.sum(part, axis=0) for part in zip(*parts, strict=True)
-    )
-    with np.errstate(invalid="ignore"):
-        means = sums / counts
-        spreads = np.sqrt(np.maximum(squares / counts - means**2, 0))
-        centres = positions / sizes[:, np.newaxis]
-    return Statistics(labels, sizes.astype(np.int64), centres, means + offset, spreads)
+def as_statistics(moments: Moments) -> Statistics:
+    sizes = moments.sizes.astype(np.int64)
+    return Statistics(moments.labels, sizes, moments.centres, moments.means, moments.spreads)
 
 
 def displayable(values: NDArray[Any], raster: Raster) -> NDArray[Any]:
@@ -98,24 +60,19 @@ def channel_names(raster: Raster) -> list[str]:
     return [f"{name} ({channel})" for channel, name in enumerate(names)]
 
 
-def as_table(statistics: Statistics, raster: Raster) -> "pd.DataFrame":
-    import pandas as pd
-
-    axes = "wzyx"[-len(raster.shape) :]
-    # The prefix also keeps a spreadsheet from running a channel's name as a formula.
-    means = [f"mean {name}" for name in channel_names(raster)]
-    return pd.DataFrame(
-        {
-            "label": statistics.labels,
-            "size": statistics.sizes,
-            **dict(zip((f"centre {axis}" for axis in axes), statistics.centres.T, strict=True)),
-            **dict(zip(means, statistics.means.T, strict=True)),
-        }
-    )
-
-
 def write_csv(table: "pd.DataFrame", path: str | Path) -> None:
-    """Quoted names stay whole where a spreadsheet splits at semicolons; the mark says UTF-8."""
+    """Write a table whole or not at all, so that a spreadsheet takes its text for text."""
     import csv
 
-    table.to_csv(path, index=False, quoting=csv.QUOTE_NONNUMERIC, encoding="utf-8-sig")
+    texts = table.select_dtypes(exclude=["number", "bool"])
+    safe = table.assign(**{name: column.map(_as_text) for name, column in texts.items()})
+    with replacing(path) as temporary:
+        # Quoted names stay whole where a spreadsheet splits at semicolons; the mark says UTF-8.
+        safe.rename(columns=_as_text).to_csv(
+            temporary, index=False, quoting=csv.QUOTE_NONNUMERIC, encoding="utf-8-sig"
+        )
+
+
+def _as_text(cell: Any) -> Any:
+    """A spreadsheet runs a cell that begins like a formula, even in quotes."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) else cell

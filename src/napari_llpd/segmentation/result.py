@@ -12,14 +12,9 @@ from numpy.typing import NDArray
 from ..images.pixels import read_values
 from ..images.probes import fingerprint
 from ..images.raster import Raster
-from ..measurement.statistics import (
-    Statistics,
-    as_table,
-    combine,
-    displayable,
-    sum_block,
-    write_csv,
-)
+from ..measurement.moments import Moments, label_moments
+from ..measurement.statistics import Statistics, as_statistics, displayable, write_csv
+from ..measurement.tables import as_table
 from ..runtime import checkpoint, single_threaded_blas
 from ..superpixels.oversegmentation import band_notes
 from . import inspection
@@ -147,27 +142,32 @@ class Segmentation:
         return self.image.like_input(displayable(smoothed, self.image))
 
     @cached_property
-    def statistics(self) -> Statistics:
-        """Each segment's size, centre, and mean and spread in every channel."""
+    def _moments(self) -> Moments:
         checkpoint("Measuring segments")
         self._run.check_image()
-        labels = self._run.pixels.image.map_blocks(self._partition.labeller, np.int32)
-        offset, origin = self.model.feature_map.band_map.offset, (0,) * labels.ndim
-        sums = sum_block(self.image.loaded(), np.asarray(labels), self.n_segments, origin, offset)
-        return combine([sums], self.label_values, offset)
+        # Not `labels`, which the caller may have edited.
+        labeller = partial(relabelled, self.label_values, self._partition.labeller)
+        return label_moments(self._run.pixels.image.map_blocks(labeller, np.int32), self.image)
+
+    @cached_property
+    def statistics(self) -> Statistics:
+        """Each segment's size, centre, and mean and spread in every channel."""
+        return as_statistics(self._moments)
 
     @cached_property
     def mean_image(self) -> Any:
         """Each segment in its mean colour or spectrum, in the input's shape and units."""
-        means = displayable(self.statistics.means.T, self.image)
+        # A segment of a tiled result can turn out to have no pixel, and so no row.
+        rows = np.searchsorted(self.statistics.labels[:-1], self.label_values)
+        means = displayable(self.statistics.means[rows].T, self.image)
         labeller = partial(relabelled, means, self._partition.labeller)
         return self.image.like_input(
             self._run.pixels.image.map_blocks(labeller, means.dtype, len(means))
         )
 
     def table(self) -> "pd.DataFrame":
-        """A row for each segment: label, size and centre in pixels, and each channel's mean."""
-        return as_table(self.statistics, self.image)
+        """A row for each segment, as `measure` gives it."""
+        return as_table(self._moments, self.image)
 
     def to_csv(self, path: str | Path) -> None:
         """Write `table()` to a file."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...embedding.pixels import look_up
 from ...images.raster import as_raster
-from ...measurement.statistics import combine, displayable, sum_block
+from ...measurement.statistics import displayable, label_statistics
 from ...runtime import checkpoint
 from ...tiling.settings import TiledSettings
 from ...tiling.slic import REGION_SIZE, slic
@@ -94,14 +94,13 @@ def _summaries(source: Source, frames: Sequence[Any], wanted: Sequence[str]) -> 
     for frame, lazy_labels in zip(source.frames, frames, strict=True):
         raster = as_raster(source.image(frame).value).loaded()
         labels = np.asarray(lazy_labels)
-        values = np.arange(1, labels.max() + 1, dtype=np.int32)
-        found = combine([sum_block(raster, labels, len(values), (0,) * labels.ndim, 0)], values, 0)
+        found = label_statistics(labels, raster)
         centres.append(found.centres)
         if _MEANS in wanted:
             pictures.append(raster.like_input(look_up(displayable(found.means.T, raster), labels)))
     outputs = [image_output(source, _MEANS, pictures, Layout.INPUT)] if pictures else []
     if _CENTRES in wanted:
-        side = (labels.size / len(values)) ** (1 / labels.ndim)
+        side = (labels.size / len(found.labels)) ** (1 / labels.ndim)
         points, style = arrange_points(source, centres), point_style(side / 4)
         outputs.append(
             Output(_CENTRES, "points", points, style=style, fingerprint=fingerprint(points))
