@@ -1,0 +1,161 @@
+"""Splitting one class into single objects."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..images.cube import Cube
+from ..images.raster import ChannelAxis, Raster, as_mask
+from ..runtime import checkpoint, map_with_progress
+from ..runtime.settings import Settings, setting
+from .frames import paired_frames
+from .separation import constants
+from .separation.joining import ball_size, cues, join, object_size
+from .separation.landscape import mask_basins
+
+# A frame is worked on whole, in about 30 bytes a pixel.
+MAX_PIXELS = 2**28
+
+
+@dataclass(frozen=True, kw_only=True)
+class ObjectSettings(Settings):
+    """The settings of `separate_objects`."""
+
+    diameter: float | None = setting(
+        None,
+        float,
+        "Diameter",
+        "The width of a typical object, in pixels along the finest axis. Raise it if objects are "
+        "cut in pieces, and lower it if they stay joined.",
+        low=1,
+        high=10_000,
+        unset="automatic",
+    )
+    min_size: int | None = setting(
+        None,
+        int,
+        "Smallest size",
+        "Objects of fewer pixels are dropped. By default only specks are; 0 keeps everything.",
+        low=0,
+        unset="automatic",
+    )
+    drop_border: bool = setting(
+        False, bool, "Drop at the border", "Drop the objects that the image's border cuts."
+    )
+
+
+def separate_objects(
+    mask: ArrayLike | Cube,
+    image: ArrayLike | Cube | None = None,
+    *,
+    channel_axis: ChannelAxis = "auto",
+    rgb: bool | None = None,
+    spacing: ArrayLike | None = None,
+    no_data: float | None = None,
+    **settings: Any,
+) -> NDArray[np.int32]:
+    """Number the objects in a mask, splitting those that touch.
+
+    A watershed cuts the mask at every neck of its shape and valley of its image. The pieces are
+    then joined again, unless the cut is deep or leaves two rounder objects of a likely size.
+
+    Parameters
+    ----------
+    mask : array or Cube
+        Not zero in the objects, as `result.labels == 2` is. In two or three spatial axes; a time
+        series is taken frame by frame.
+    image : array or Cube, optional
+        What the mask lies on, with bright or dark objects. A Cube gives its spacing and time axis.
+    channel_axis, rgb, spacing, no_data
+        As for `measure`.
+    **settings
+        `diameter`, `min_size` and `drop_border`: see `ObjectSettings`.
+
+    Returns
+    -------
+    int32 array
+        Of the mask's shape: objects from 1 in each frame, in reading order, and 0 outside them.
+
+    Examples
+    --------
+    >>> y, x = np.mgrid[:40, :60]
+    >>> discs = (np.hypot(y - 20, x - 20) < 12) | (np.hypot(y - 20, x - 40) < 12)
+    >>> separate_objects(discs)[20, [5, 20, 40]].tolist()
+    [0, 1, 2]
+    """
+    checked = ObjectSettings.from_keywords(settings)
+    frames, time_axis = paired_frames(
+        mask, image, "mask", channel_axis=channel_axis, rgb=rgb, spacing=spacing, no_data=no_data
+    )
+
+    def frame_objects(frame: Sequence[Any]) -> NDArray[np.int32]:
+        values, raster = frame
+        inside = _checked_mask(values, raster)
+        pixels = None if image is None else raster.loaded()
+        return raster.unsqueezed(_separated(inside, pixels, raster.aspect, checked))
+
+    found = map_with_progress(frame_objects, frames, "Frame")
+    return found[0] if time_axis is None else np.stack(found, time_axis)
+
+
+def _checked_mask(values: Any, raster: Raster) -> NDArray[np.bool_]:
+    if len(raster.shape) > 3:
+        raise ValueError(
+            f"mask must have 2 or 3 spatial axes; got shape {raster.shape}. For a time series, "
+            "pass a Cube whose axes include T"
+        )
+    if raster.n_pixels > MAX_PIXELS:
+        raise ValueError(
+            f"mask has {raster.n_pixels:,} pixels in a frame, and objects are separated in at "
+            f"most {MAX_PIXELS:,}. Crop it or take a coarser level"
+        )
+    values = values if isinstance(values, np.ndarray) else values.compute()
+    inside = np.ascontiguousarray(as_mask(values, raster.shape, "mask"))
+    if inside.all() and values.min() != values.max():
+        raise ValueError(
+            f"mask has values from {values.min()} to {values.max()} and no 0, so all of it would "
+            "be one object. Pass one class, as in labels == 2"
+        )
+    return inside
+
+
+def _separated(
+    mask: NDArray[np.bool_],
+    image: Raster | None,
+    aspect: tuple[float, ...],
+    settings: ObjectSettings,
+) -> NDArray[np.int32]:
+    checkpoint("Separating objects")
+    if not mask.any() or mask.all():
+        is_kept = not settings.drop_border and mask.size >= (settings.min_size or 0)
+        return (mask & is_kept).astype(np.int32)
+
+    def pixels_across(diameter: float) -> float:
+        return ball_size(diameter, mask.ndim) / math.prod(aspect)
+
+    basins, has_image = mask_basins(mask, image, aspect)
+    size = pixels_across(settings.diameter) if settings.diameter else object_size(basins)
+    weights = constants.WEIGHTS if has_image else constants.WEIGHTS_WITHOUT_IMAGE
+    objects = join(
+        basins, lambda regions, borders, _: cues(regions, borders, size, mask.ndim) @ weights
+    )
+
+    # Basins cover the mask's pinholes too.
+    is_inside = mask.ravel()[basins.pixels]
+    pixels, owners = basins.pixels[is_inside], basins.owners[is_inside]
+    sizes = np.bincount(objects, np.bincount(owners, minlength=len(objects)), len(objects))
+    speck = min(constants.SPECK * size, pixels_across(constants.WIDEST_SPECK))
+    is_kept = sizes >= max(speck if settings.min_size is None else settings.min_size, 1)
+    labels = np.zeros(mask.shape, np.int32)
+    if settings.drop_border:
+        labels.ravel()[pixels] = owners + 1
+        for axis in np.flatnonzero(np.array(mask.shape) > 1):
+            cut = labels.take([0, -1], axis)
+            is_kept[objects[cut[cut > 0] - 1]] = False
+    # Basins are in reading order, and an object is named by its first.
+    labels.ravel()[pixels] = (np.cumsum(is_kept, dtype=np.int32) * is_kept)[objects][owners]
+    return labels

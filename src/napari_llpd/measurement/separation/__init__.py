@@ -1,0 +1,1 @@
+"""Splitting a mask into objects: depths, their basins, and joining those again."""

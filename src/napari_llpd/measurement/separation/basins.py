@@ -1,0 +1,194 @@
+"""A watershed by steepest ascent, and what is known of its basins and their borders."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import float32 as f32
+from numpy.typing import NDArray
+
+from ...runtime import checkpoint, kernel, spread
+from ..moments import directions
+
+CHUNK_PIXELS = 2**17
+
+
+class Regions(NamedTuple):
+    """A row for each region. `sums` are the outer products of (z, y, x, 1), in pixels. `light`
+    has the sums of depth and of depth × brightness. `peaks` is the greatest depth."""
+
+    sums: NDArray[np.float64]
+    light: NDArray[np.float64]
+    peaks: NDArray[np.float64]
+
+    @property
+    def sizes(self) -> NDArray[np.float64]:
+        return self.sums[:, -1, -1]
+
+
+class Borders(NamedTuple):
+    """A row for each pair of regions that touch, with `light` and `peaks` as for `Regions`."""
+
+    pairs: NDArray[np.intp]
+    light: NDArray[np.float64]
+    peaks: NDArray[np.float64]
+
+
+class Basins(NamedTuple):
+    """`owners` has the basin, from 0, of each of the mask's `pixels`, which are flat positions."""
+
+    pixels: NDArray[np.intp]
+    owners: NDArray[np.int32]
+    regions: Regions
+    borders: Borders
+
+
+def find_basins(
+    mask: NDArray[np.bool_],
+    height: NDArray[f32],
+    depth: NDArray[f32],
+    brightness: NDArray[f32],
+    aspect: tuple[float, ...],
+) -> Basins:
+    """Give each pixel to the peak of `height` that it climbs to, which is positive in the mask."""
+    padded = np.pad(np.where(mask, height, f32(0)), 1)
+    strides = np.array(padded.strides) // padded.itemsize
+    half = directions(mask.ndim)
+    steps = np.concatenate([half, -half])
+    offsets, slopes = steps @ strides, (1 / np.linalg.norm(steps * aspect, axis=1)).astype(f32)
+    pixels, places = np.flatnonzero(mask), np.flatnonzero(padded > 0)
+    uphill = np.empty(len(places), np.int32)
+
+    def climb(start: int, stop: int) -> None:
+        _climb(padded.ravel(), places[start:stop], offsets, slopes, uphill[start:stop])
+
+    spread(climb, len(places), CHUNK_PIXELS)
+    numbers = np.zeros(padded.size, np.int32)
+    numbers[places] = -uphill
+    count = _number_peaks(numbers, places)
+    owners = numbers[places] - 1
+
+    checkpoint()
+    regions = Regions(np.zeros((count, 4, 4)), np.zeros((count, 2)), np.zeros(count))
+    depth, brightness = depth.ravel(), brightness.ravel()
+    _describe(pixels, owners, depth, brightness, *mask.shape[-2:], *regions)
+
+    def touching(start: int, stop: int) -> NDArray[np.intp]:
+        found = np.empty(((stop - start) * len(half), 3), np.intp)
+        n_found = _contacts(numbers, places[start:stop], offsets[: len(half)], found)
+        return found[:n_found] + np.array([start, 0, -1])
+
+    index, direction, others = np.concatenate(spread(touching, len(places), CHUNK_PIXELS)).T
+    here = pixels[index]
+    there = here + (half @ (np.array(mask.strides) // mask.itemsize))[direction]
+    peaks = np.minimum(depth[here], depth[there]).astype(np.float64)
+    values = np.minimum(brightness[here], brightness[there])
+    light = np.stack([peaks, peaks * values], axis=1)
+    borders = Borders(np.stack([owners[index], others], axis=1), light, peaks)
+    return Basins(pixels, owners, regions, gathered(borders, np.arange(count)))
+
+
+def gathered(borders: Borders, owners: NDArray[np.intp]) -> Borders:
+    """The borders between the owners of regions."""
+    first, second = owners[borders.pairs.T]
+    keys = np.minimum(first, second) * len(owners) + np.maximum(first, second)
+    order = np.flatnonzero(first != second)
+    order = order[np.argsort(keys[order], kind="stable")]
+    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    return Borders(
+        np.stack(np.divmod(keys[order[starts]], len(owners)), axis=1),
+        np.add.reduceat(borders.light[order], starts),
+        np.maximum.reduceat(borders.peaks[order], starts),
+    )
+
+
+@kernel
+def _climb(
+    height: NDArray[f32],
+    places: NDArray[np.intp],
+    offsets: NDArray[np.intp],
+    slopes: NDArray[f32],
+    uphill: NDArray[np.int32],
+) -> None:
+    """On a plateau the way leads to earlier pixels, which the first half of `offsets` reach."""
+    for index in range(len(places)):
+        place = places[index]
+        here, best, steepest = height[np.uintp(place)], 0, f32(0)
+        for step in range(len(offsets)):
+            rise = (height[np.uintp(place + offsets[step])] - here) * slopes[step]
+            is_better = (rise > steepest) | ((rise == steepest) & (offsets[step] < 0))
+            best = offsets[step] if is_better else best
+            steepest = max(steepest, rise)
+        uphill[index] = place + best
+
+
+@kernel
+def _number_peaks(numbers: NDArray[np.int32], places: NDArray[np.intp]) -> int:
+    """Replace each pixel's next place, negated, by the number of its peak, from 1."""
+    count = 0
+    for place in places:
+        top = place
+        while numbers[top] < 0 and numbers[top] != -top:
+            top = -numbers[top]
+        if numbers[top] < 0:
+            count += 1
+            numbers[top] = count
+        while numbers[place] < 0:
+            following = -numbers[place]
+            numbers[place] = numbers[top]
+            place = following
+    return count
+
+
+@kernel
+def _describe(
+    pixels: NDArray[np.intp],
+    owners: NDArray[np.int32],
+    depth: NDArray[f32],
+    brightness: NDArray[f32],
+    height: int,
+    width: int,
+    sums: NDArray[np.float64],
+    light: NDArray[np.float64],
+    peaks: NDArray[np.float64],
+) -> None:
+    index = 0
+    while index < len(pixels):
+        first, owner = index, owners[index]
+        row, column = divmod(pixels[first], width)
+        end = min(first + width - column, len(pixels))
+        weights = total = peak = 0.0
+        shift = pixels[first] - first
+        while index < end and owners[index] == owner and pixels[index] == index + shift:
+            weight, value = depth[pixels[index]], brightness[pixels[index]]
+            weights += weight
+            total += weight * value
+            peak = max(peak, weight)
+            index += 1
+        light[owner, 0] += weights
+        light[owner, 1] += total
+        peaks[owner] = max(peaks[owner], peak)
+        length = index - first
+        middle = (float(row // height), float(row % height), column + (length - 1) / 2, 1.0)
+        for a in range(4):
+            for b in range(4):
+                sums[owner, a, b] += length * middle[a] * middle[b]
+        sums[owner, 2, 2] += length * (length * length - 1.0) / 12
+
+
+@kernel
+def _contacts(
+    numbers: NDArray[np.int32],
+    places: NDArray[np.intp],
+    offsets: NDArray[np.intp],
+    found: NDArray[np.intp],
+) -> int:
+    """Rows of (index in `places`, direction, the other basin's number)."""
+    count = 0
+    for index in range(len(places)):
+        own = numbers[np.uintp(places[index])]
+        for step in range(len(offsets)):
+            other = numbers[np.uintp(places[index] + offsets[step])]
+            if (other != own) & (other != 0):
+                found[count, 0], found[count, 1], found[count, 2] = index, step, other
+                count += 1
+    return count
