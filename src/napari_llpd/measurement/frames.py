@@ -110,7 +110,7 @@ def _with_channel_axis(cube: Cube, channel_axis: Any) -> Cube:
     checked = as_raster(cube.data, channel_axis=channel_axis).channel_axis
     if cube.channel_axis not in (None, "auto") and checked == cube.channel_axis % cube.data.ndim:
         return cube
-    bands = dict.fromkeys(("wavelengths", "band_names", "gains", "offsets"))
+    bands: dict[str, Any] = dict.fromkeys(("wavelengths", "band_names", "gains", "offsets"))
     return replace(cube, channel_axis=checked, bad_bands=(), rgb=False, **bands)
 
 

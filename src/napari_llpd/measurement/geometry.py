@@ -92,7 +92,7 @@ def _on_map(centres: NDArray[np.float64], raster: Raster) -> Placement:
         scale = np.degrees(factor)
         degrees = {"centre longitude (°)": x * scale, "centre latitude (°)": y * scale}
         return Placement(steps, "°", degrees)
-    unit = symbol(name)
+    unit = symbol(name) or UNNAMED
     return Placement(steps * factor, "m", {f"centre x ({unit})": x, f"centre y ({unit})": y})
 
 

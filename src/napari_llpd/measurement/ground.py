@@ -72,7 +72,7 @@ def curved_ground(raster: Raster) -> Ground | None:
     angles = _longitudes_and_latitudes(crs, x, y, radius, flattening)
     if angles is None:
         return None
-    points = _geocentric(*angles, radius, flattening)
+    points = _geocentric(angles[0], angles[1], radius, flattening)
     down, across = (points[::2] - points[1::2]) / NUDGE
     if not crs.is_geographic:
         nominal = abs(transform.determinant) * crs.units_factor[1] ** 2

@@ -121,7 +121,7 @@ def _tile_chunks(chunks: Sequence[Sequence[int]], largest: Sequence[int]) -> tup
     return tuple(most // side * side or most for side, most in zip(sides, largest, strict=True))
 
 
-def _whole_numbers(labels: NDArray[Any]) -> NDArray[np.integer]:
+def _whole_numbers(labels: NDArray[Any]) -> NDArray[Any]:
     labels = np.ma.filled(labels, 0)
     if labels.dtype.kind != "f":
         return labels
@@ -149,6 +149,7 @@ def _block_moments(
     starts, lengths = runs.bounds[labelled], np.diff(runs.bounds)[labelled]
     dtype = np.uint64 if core.dtype.name == "uint64" else np.int64
     owners, labels = pd.factorize(runs.labels[labelled].astype(dtype))
+    owned = np.stack([starts, lengths, owners])
 
     n_labels, n_axes = len(labels), core.ndim
     rows = row_positions(core.shape)
@@ -162,18 +163,19 @@ def _block_moments(
         steps @ strides,
         rows,
         core.shape[-1],
-        np.stack([starts, lengths, owners]),
+        owned,
         sums,
         intercepts,
     )
-    sizes = areas = sums[:, -1, -1]
+    sizes = sums[:, -1, -1]
+    areas: NDArray[Any] = sizes
     centres = sums[:, -1, :-1] / sizes[:, np.newaxis]
     scatters = sums[:, :-1, :-1] - sums[:, :-1, -1:] * centres[:, np.newaxis]
     if ground is not None:
         row, column = np.divmod(starts, core.shape[-1])
         run_areas = ground.run_areas(row + origin[0], column + origin[1], lengths)
         areas = np.bincount(owners, run_areas, n_labels)
-    values = _value_moments(image, np.stack([starts, lengths, owners]), n_labels)
+    values = _value_moments(image, owned, n_labels)
     return Moments(labels, sizes, areas, centres + origin, scatters, intercepts, *values)
 
 
@@ -230,8 +232,12 @@ def _value_moments(
             values, missing = read_values(slab, bands, dtype=np.float64)
             if missing is not None:
                 np.copyto(values, np.nan, where=missing)
-            strides = (1, len(bands)) if values.flags.f_contiguous else (values.shape[1], 1)
-            _sum_values(values.ravel("A"), *strides, runs, first, last, row * row_size, totals)
+            by_band, by_pixel = (
+                (1, len(bands)) if values.flags.f_contiguous else (values.shape[1], 1)
+            )
+            _sum_values(
+                values.ravel("A"), by_band, by_pixel, runs, first, last, row * row_size, totals
+            )
     counts, shifts, sums, squares, minima, maxima = np.moveaxis(totals, 2, 0)
     deviations = sums / np.maximum(counts, 1)
     return counts, shifts + deviations, squares - sums * deviations, minima, maxima

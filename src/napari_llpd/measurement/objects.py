@@ -131,8 +131,8 @@ def _separated(
 ) -> NDArray[np.int32]:
     checkpoint("Separating objects")
     if not mask.any() or mask.all():
-        is_kept = not settings.drop_border and mask.size >= (settings.min_size or 0)
-        return (mask & is_kept).astype(np.int32)
+        is_whole = not settings.drop_border and mask.size >= (settings.min_size or 0)
+        return (mask & is_whole).astype(np.int32)
 
     def pixels_across(diameter: float) -> float:
         return ball_size(diameter, mask.ndim) / math.prod(aspect)

@@ -66,7 +66,7 @@ def write_csv(table: "pd.DataFrame", path: str | Path) -> None:
 
     texts = table.select_dtypes(exclude=["number", "bool"])
     safe = table.assign(**{name: column.map(_as_text) for name, column in texts.items()})
-    with replacing(path) as temporary:
+    with replacing(Path(path)) as temporary:
         # Quoted names stay whole where a spreadsheet splits at semicolons; the mark says UTF-8.
         safe.rename(columns=_as_text).to_csv(
             temporary, index=False, quoting=csv.QUOTE_NONNUMERIC, encoding="utf-8-sig"

@@ -144,7 +144,7 @@ def _intensity_columns(
     scales: dict[str, Any] = {"": (1.0, 0.0)}
     if np.any(gains != 1) or np.any(offsets != 0):
         scales["calibrated "] = gains, offsets
-    columns = {}
+    columns: dict[str, NDArray[np.float64]] = {}
     for prefix, (gain, offset) in scales.items():
         means = moments.means * gain + offset
         ends = moments.minima * gain + offset, moments.maxima * gain + offset

@@ -50,41 +50,45 @@ def find_basins(
     aspect: tuple[float, ...],
 ) -> Basins:
     """Give each pixel to the peak of `height` that it climbs to, which is positive in the mask."""
-    padded = np.pad(np.where(mask, height, f32(0)), 1)
+    padded = np.zeros(np.add(mask.shape, 2), f32)
+    np.multiply(height, mask, out=padded[(slice(1, -1),) * mask.ndim])
     strides = np.array(padded.strides) // padded.itemsize
     half = directions(mask.ndim)
     steps = np.concatenate([half, -half])
     offsets, slopes = steps @ strides, (1 / np.linalg.norm(steps * aspect, axis=1)).astype(f32)
-    pixels, places = np.flatnonzero(mask), np.flatnonzero(padded > 0)
+    pixels, places = np.flatnonzero(mask), np.flatnonzero(np.pad(mask, 1))
     uphill = np.empty(len(places), np.int32)
 
     def climb(start: int, stop: int) -> None:
         _climb(padded.ravel(), places[start:stop], offsets, slopes, uphill[start:stop])
 
     spread(climb, len(places), CHUNK_PIXELS)
-    numbers = np.zeros(padded.size, np.int32)
-    numbers[places] = -uphill
-    count = _number_peaks(numbers, places)
-    owners = numbers[places] - 1
+    # The heights are no longer needed, and their zeros are those of the background.
+    numbers, owners = padded.view(np.int32).ravel(), uphill
+    count = _number_peaks(numbers, places, owners)
 
     checkpoint()
     regions = Regions(np.zeros((count, 4, 4)), np.zeros((count, 2)), np.zeros(count))
     depth, brightness = depth.ravel(), brightness.ravel()
-    _describe(pixels, owners, depth, brightness, *mask.shape[-2:], *regions)
+    _describe(pixels, owners, depth, brightness, mask.shape[-2], mask.shape[-1], *regions)
 
-    def touching(start: int, stop: int) -> NDArray[np.intp]:
-        found = np.empty(((stop - start) * len(half), 3), np.intp)
+    neighbours = half @ (np.array(mask.strides) // mask.itemsize)
+
+    def borders_within(start: int, stop: int) -> Borders:
+        found = np.empty((3, (stop - start) * len(half)), np.int32)
         n_found = _contacts(numbers, places[start:stop], offsets[: len(half)], found)
-        return found[:n_found] + np.array([start, 0, -1])
+        index, direction, others = found[:, :n_found]
+        here = pixels[start:stop][index]
+        there = here + neighbours[direction]
+        peaks = np.minimum(depth[here], depth[there]).astype(np.float64)
+        light = np.stack([peaks, peaks * np.minimum(brightness[here], brightness[there])], axis=1)
+        pairs = np.stack([owners[start:stop][index], others - 1], axis=1)
+        return gathered(Borders(pairs, light, peaks), everyone)
 
-    index, direction, others = np.concatenate(spread(touching, len(places), CHUNK_PIXELS)).T
-    here = pixels[index]
-    there = here + (half @ (np.array(mask.strides) // mask.itemsize))[direction]
-    peaks = np.minimum(depth[here], depth[there]).astype(np.float64)
-    values = np.minimum(brightness[here], brightness[there])
-    light = np.stack([peaks, peaks * values], axis=1)
-    borders = Borders(np.stack([owners[index], others], axis=1), light, peaks)
-    return Basins(pixels, owners, regions, gathered(borders, np.arange(count)))
+    everyone = np.arange(count)
+    parts = zip(*spread(borders_within, len(places), CHUNK_PIXELS), strict=True)
+    borders = gathered(Borders._make(map(np.concatenate, parts)), everyone)
+    return Basins(pixels, owners, regions, borders)
 
 
 def gathered(borders: Borders, owners: NDArray[np.intp]) -> Borders:
@@ -96,7 +100,7 @@ def gathered(borders: Borders, owners: NDArray[np.intp]) -> Borders:
     starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
     return Borders(
         np.stack(np.divmod(keys[order[starts]], len(owners)), axis=1),
-        np.add.reduceat(borders.light[order], starts),
+        np.add.reduceat(borders.light.take(order, axis=0), starts),
         np.maximum.reduceat(borders.peaks[order], starts),
     )
 
@@ -122,11 +126,15 @@ def _climb(
 
 
 @kernel
-def _number_peaks(numbers: NDArray[np.int32], places: NDArray[np.intp]) -> int:
-    """Replace each pixel's next place, negated, by the number of its peak, from 1."""
+def _number_peaks(
+    numbers: NDArray[np.int32], places: NDArray[np.intp], uphill: NDArray[np.int32]
+) -> int:
+    """Give each place its peak's number: from 1 in `numbers`, and from 0 in place of `uphill`."""
+    for index in range(len(places)):
+        numbers[places[index]] = -uphill[index]
     count = 0
-    for place in places:
-        top = place
+    for index in range(len(places)):
+        top = place = places[index]
         while numbers[top] < 0 and numbers[top] != -top:
             top = -numbers[top]
         if numbers[top] < 0:
@@ -136,6 +144,7 @@ def _number_peaks(numbers: NDArray[np.int32], places: NDArray[np.intp]) -> int:
             following = -numbers[place]
             numbers[place] = numbers[top]
             place = following
+        uphill[index] = numbers[top] - 1
     return count
 
 
@@ -180,15 +189,15 @@ def _contacts(
     numbers: NDArray[np.int32],
     places: NDArray[np.intp],
     offsets: NDArray[np.intp],
-    found: NDArray[np.intp],
+    found: NDArray[np.int32],
 ) -> int:
-    """Rows of (index in `places`, direction, the other basin's number)."""
+    """Columns of (index in `places`, direction, the other basin's number)."""
     count = 0
     for index in range(len(places)):
         own = numbers[np.uintp(places[index])]
         for step in range(len(offsets)):
             other = numbers[np.uintp(places[index] + offsets[step])]
             if (other != own) & (other != 0):
-                found[count, 0], found[count, 1], found[count, 2] = index, step, other
+                found[0, count], found[1, count], found[2, count] = index, step, other
                 count += 1
     return count

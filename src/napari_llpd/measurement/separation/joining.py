@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,7 +41,7 @@ def join(basins: Basins, judge: Judge) -> NDArray[np.intp]:
     return owners
 
 
-def typical_size(sizes: NDArray[np.float64]) -> float:
+def typical_size(sizes: NDArray[Any]) -> float:
     """A median that neither many specks nor a few clumps decide."""
     return float(np.quantile(sizes, 0.5, weights=np.sqrt(sizes), method="inverted_cdf"))
 

@@ -58,8 +58,10 @@ def _without_pinholes(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
 
 
 def _sample(where: NDArray[np.bool_]) -> NDArray[np.intp]:
-    pixels = np.flatnonzero(where)
-    return pixels[:: 1 + len(pixels) // SAMPLE_PIXELS].copy()
+    """Flat positions, spread evenly over those that are true."""
+    step = 1 + np.count_nonzero(where) // SAMPLE_PIXELS
+    thinned = np.flatnonzero(where.ravel()[::step]) * step
+    return thinned if len(thinned) else np.flatnonzero(where)[::step]
 
 
 def _noise(values: NDArray[f32], pixels: NDArray[np.intp]) -> float:
