@@ -1,5 +1,6 @@
 import pickle
 
+import h5py
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -124,6 +125,35 @@ def test_random_variables_give_an_image_or_name_the_file(save):
     assert all(message.startswith(f"{path.name} holds") for message in messages)
 
 
+@pytest.mark.parametrize("order", ["byx", "ybx", "yxb"])
+@pytest.mark.parametrize("name", ["wavelength", "bands", "Wavelengths_nm"])
+def test_wavelengths_show_where_the_bands_are(save, order, name):
+    wavelengths = 400.0 + 10 * np.arange(12)
+    stored = np.einsum(f"byx->{order}", BANDS_FIRST)
+    # A white reference has a row for each column, so it fits the wrong reading too.
+    cube = read_cube(save(cube=stored, white=np.ones((5, 12)), **{name: wavelengths}))
+    assert_array_equal(cube.data, BANDS_FIRST)
+    assert_array_equal(cube.wavelengths, wavelengths)
+
+
+def test_band_numbers_are_not_wavelengths(save):
+    cube = read_cube(save(cube=BANDS_FIRST, bands=np.arange(1, 13)))
+    assert (cube.data.shape, cube.wavelengths) == ((12, 4, 5), None)
+
+
+def test_plain_hdf5_is_read_as_it_is_stored(tmp_path):
+    with h5py.File(tmp_path / "plain.mat", "w") as file:
+        file["cube"] = BANDS_LAST
+    assert_array_equal(read_cube(tmp_path / "plain.mat").data, BANDS_FIRST)
+
+
+def test_stated_axes_replace_the_custom(tmp_path):
+    np.save(tmp_path / "a.npy", BANDS_FIRST)
+    cube = read_cube(tmp_path / "a.npy", axes="tyx")
+    assert (cube.n_frames, cube.channel_axis) == (12, None)
+    assert_array_equal(cube.frame(3).data, BANDS_FIRST[3])
+
+
 def test_npy_is_mapped_read_only(tmp_path):
     np.save(tmp_path / "a.npy", BANDS_LAST)
     data = read_cube(tmp_path / "a.npy").data
@@ -141,10 +171,10 @@ def test_pickled_objects_are_never_loaded(tmp_path):
         read_cube(tmp_path / "a.npy")
 
 
-def test_only_envi_and_matlab_files_are_claimed(tmp_path):
+def test_images_are_told_from_other_files(tmp_path):
     write_envi(tmp_path)
-    claimed = {"scene", "scene.hdr", "scene.img", "scene.MAT", "orphan.bil"}
-    others = {"scene.tif", "scene.png", "scene.npy", "scene.npz", "brain.hdr", "brain.img", "x.raw"}
+    claimed = {"scene", "scene.hdr", "scene.img", "scene.MAT", "orphan.bil", "scene.tif", "a.png"}
+    others = {"scene.csv", "scene.tif.aux.xml", "brain.hdr", "brain.img", "x.raw"}
     for name in claimed | others:
         (tmp_path / name).touch()
     names = claimed | others | {"missing.mat", ""}
@@ -152,9 +182,13 @@ def test_only_envi_and_matlab_files_are_claimed(tmp_path):
 
 
 def test_bad_arguments_are_named(tmp_path):
-    (tmp_path / "a.tif").write_bytes(b"II*\0")
-    with pytest.raises(ValueError, match="napari's own reader"):
-        read_cube(tmp_path / "a.tif")
+    (tmp_path / "a.czi").write_bytes(b"ZISRAWFILE")
+    with pytest.raises(ValueError, match=r"a\.czi is of an unsupported format"):
+        read_cube(tmp_path / "a.czi")
+    with pytest.raises(ValueError, match="folder, but not a Zarr"):
+        read_cube(tmp_path)
+    with pytest.raises(ValueError, match=r"axes must have a letter .* \(4, 3, 5\)"):
+        read_cube(write_envi(tmp_path), axes="TZYX")
     with pytest.raises(FileNotFoundError, match="nowhere"):
         read_cube(tmp_path / "nowhere.mat")
     with pytest.raises(ValueError, match="variable='cube' applies to"):

@@ -165,7 +165,7 @@ def test_a_missing_half_is_named(tmp_path, gone, opened, message):
         ("0.7}", "0.7", "never closed"),
         ("°C}", "°C", "never closed"),
         ("ENVI", "ENVI\nfile type = ENVI Spectral Library", "spectral library"),
-        ("ENVI", "ENVI\nfile type = TIFF", "napari's own reader"),
+        ("ENVI", "ENVI\nfile type = TIFF", "Open that file itself"),
         ("ENVI", "ENVI\nfile compression = 1", "compressed"),
         ("ENVI", "ENVI\nmajor frame offsets = {8, 0}", "frame offsets"),
     ],

@@ -14,8 +14,9 @@ class Cube:
     ----------
     data : array
         The stored values: possibly a read-only view of a file, or a Dask array.
-    channel_axis : int or None
-        The axis of `data` that runs over bands, or None for a single band.
+    channel_axis : int, None or "auto"
+        The axis of `data` that runs over bands, or None for a single band. It is "auto" for a
+        stack whose file does not say whether it holds bands, planes or frames.
     wavelengths : ndarray
         The centre of each band.
     wavelength_units : str
@@ -48,10 +49,14 @@ class Cube:
         Which frame of a time series this is.
     file_name : str
         The name of the file that it was read from.
+    default_bands : tuple of int
+        Indices, from 0, of the bands to show as red, green and blue.
+    class_names, class_colours : dict
+        In a file of labels, each label's name, and its red, green and blue from 0 to 255.
     """
 
     data: Any
-    channel_axis: int | None
+    channel_axis: Any
     wavelengths: np.ndarray | None = None
     wavelength_units: str | None = None
     band_names: tuple[str, ...] | None = None
@@ -72,6 +77,9 @@ class Cube:
     time_units: str | None = None
     frame_index: int | None = None
     file_name: str | None = None
+    default_bands: tuple[int, ...] | None = None
+    class_names: dict[int, str] | None = None
+    class_colours: dict[int, tuple[int, ...]] | None = None
 
     @property
     def time_axis(self) -> int | None:

@@ -1,6 +1,7 @@
-"""Reading cubes from ENVI, MATLAB and NumPy files."""
+"""Reading images from files, and writing labels to them."""
 
+from .errors import AmbiguousFileError
 from .files import FILENAME_PATTERNS, can_read, read_cube
-from .variables import AmbiguousFileError
+from .labels.write import write_labels
 
-__all__ = ["FILENAME_PATTERNS", "AmbiguousFileError", "can_read", "read_cube"]
+__all__ = ["FILENAME_PATTERNS", "AmbiguousFileError", "can_read", "read_cube", "write_labels"]

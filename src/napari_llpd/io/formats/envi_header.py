@@ -1,22 +1,27 @@
-"""The fields of an ENVI header, as checked Python values."""
+"""The fields of an ENVI header, as checked Python values.
+
+GDAL reads the map from them, but does not split them: it refuses spectral libraries, and passes
+over a list that opens on the next line, or a name with an equals sign, without a word.
+"""
 
 import re
-import tempfile
-import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from itertools import chain
 from pathlib import Path
-from urllib.parse import quote, unquote
 
 import numpy as np
 
 _SIGNATURE = "ENVI"
 _MAX_CHARACTERS = 4_000_000
-_SYNTAX = "\n ={},"
 
 
 def is_header(path: Path) -> bool:
     """Tell an ENVI header from the Analyze, ESRI and Radiance files that share its extension."""
     return path.is_file() and _read_text(path, 256).lstrip().upper().startswith(_SIGNATURE)
+
+
+def is_esri_header(path: Path) -> bool:
+    return bool(re.search(r"(?im)^\s*nrows\s+\d", _read_text(path, 4096)))
 
 
 def _read_text(path: Path, limit: int) -> str:
@@ -81,29 +86,26 @@ class Header:
 
 def _parse(text: str, name: str) -> dict[str, list[str]]:
     """Return each field's entries; a plain value is a list of one."""
-    from spectral.io import envi
-
-    # spectral would miss an indented comment, a list that opens on the next line or a comment
-    # after a list. It also takes only a file, in the locale's encoding: hence the ASCII copy.
-    lines = [line.strip() for line in text.strip().split("\n")[1:]]
-    text = "\n".join(line for line in lines if not line.startswith(";"))
+    # Some cameras end the file with a null or an end-of-file mark.
+    stripped = (line.strip() for line in text.rstrip("\0\x1a").strip().split("\n")[1:])
+    text = "\n".join(line for line in stripped if not line.startswith(";"))
     text = re.sub(r"\}[ \t]*;.*", "}", re.sub(r"=\s*\{", "= {", text))
-    unclosed = ValueError(f"{name} has a {{ that is never closed: it is truncated or damaged.")
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Parameters with non-lowercase names")
-        copy = Path(folder, "copy.hdr")
-        copy.write_text(quote(f"{_SIGNATURE}\n{text}\n", safe=_SYNTAX), encoding="ascii")
-        try:
-            parsed = envi.read_envi_header(copy)
-        except envi.EnviHeaderParsingError:
-            raise unclosed from None
     fields = {}
-    for key, value in parsed.items():
-        entries = [unquote(entry) for entry in ([value] if isinstance(value, str) else value)]
-        # An open list runs on to the end of the next one, hiding the fields between them.
-        # Plain text may have braces of its own on its first line.
-        lines = ",".join(entries).split("\n")
-        if any("= {" in line for line in (lines[1:] if isinstance(value, str) else lines)):
-            raise unclosed
-        fields[" ".join(unquote(key).lower().split())] = entries
+    lines = iter(text.split("\n"))
+    for line in lines:
+        key, equals, value = (part.strip() for part in line.partition("="))
+        if equals:
+            entries = _list_from(line, lines, name) if value.startswith("{") else [value]
+            fields[" ".join(key.lower().replace("_", " ").split())] = entries
     return fields
+
+
+def _list_from(first: str, rest: Iterator[str], name: str) -> list[str]:
+    """Read on to the end of a list. A description may hold lists of its own."""
+    lines, depth = [], 0
+    for line in chain([first], rest):
+        lines.append(line)
+        depth += line.count("= {") - line.count("}")
+        if depth <= 0 and line.endswith("}"):
+            return " ".join(lines).partition("{")[2][:-1].split(",")
+    raise ValueError(f"{name} has a {{ that is never closed: it is truncated or damaged.")

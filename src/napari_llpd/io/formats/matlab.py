@@ -1,4 +1,4 @@
-"""MATLAB files: v4 to v7 through SciPy, and v7.3, which is HDF5, through h5py."""
+"""MATLAB files: v4 to v7 through SciPy, and v7.3, and any other HDF5, through h5py."""
 
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -7,28 +7,29 @@ from typing import Any
 
 import numpy as np
 
-from ..images.cube import Cube
-from .variables import REAL_KINDS, Variable, choose_cube, reporting_damage, short_name
+from ..errors import reporting_damage
+from ..stored import Stored
+from .variables import REAL_KINDS, Variable, choose_image, short_name
 
 # The names under which unmixing data sets give the rows and columns of a cube stored flat.
 _ROW_NAMES = ("nrow", "nrows", "n_rows", "rows", "lines", "nl", "height", "h")
 _COLUMN_NAMES = ("ncol", "ncols", "n_cols", "cols", "columns", "samples", "nc", "width", "w")
-_HDF5_VERSION = 2
 
 
-def read_matlab(path: Path, variable: str | None) -> Cube:
+def read_matlab(path: Path, variable: str | None) -> Stored:
     """Read one image of a .mat file, with rows and columns as MATLAB shows them."""
+    import h5py
     from scipy.io import matlab
 
     with reporting_damage(path):
-        with path.open("rb") as file:
-            if matlab.matfile_version(file)[0] == _HDF5_VERSION:
-                variables = _hdf5_variables(path)
-            else:
+        if h5py.is_hdf5(path):
+            variables = _hdf5_variables(path)
+        else:
+            with path.open("rb") as file:
                 variables = dict(_arrays(matlab.loadmat(file, spmatrix=False)))
         sizes = _picture_sizes(variables)
     variables = {name: _unflatten(found, sizes) for name, found in variables.items()}
-    return choose_cube(path, variables, variable)
+    return choose_image(path, variables, variable)
 
 
 def _arrays(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Variable]]:
@@ -54,17 +55,21 @@ def _hdf5_variables(path: Path) -> dict[str, Variable]:
         if (
             isinstance(node, h5py.Dataset)
             and not name.startswith("#")
+            and node.shape is not None
             and node.dtype.kind in REAL_KINDS
             and node.attrs.get("MATLAB_class") not in (b"char", "char")
             and not {"MATLAB_empty", "MATLAB_object_decode"} & set(node.attrs)
             and "MATLAB_sparse" not in node.parent.attrs
         ):
-            variables[name.replace("/", ".")] = Variable(node.shape[::-1], partial(load, name))
+            found = Variable(node.shape, partial(load, name))
+            # MATLAB, which writes a block of its own first, is column-major.
+            if node.file.userblock_size or "MATLAB_class" in node.attrs:
+                found = found.then(node.shape[::-1], np.transpose)
+            variables[name.replace("/", ".")] = found
 
     def load(name: str) -> np.ndarray:
         with h5py.File(path, "r") as file:
-            # MATLAB is column-major, so HDF5 lists its axes in reverse.
-            return file[name][...].T
+            return file[name][...]
 
     with h5py.File(path, "r") as file:
         file.visititems(collect)

@@ -7,19 +7,20 @@ from zipfile import ZipFile
 import numpy as np
 from numpy.lib import format as npy
 
-from ..images.cube import Cube
-from .variables import REAL_KINDS, Variable, choose_cube, reporting_damage
+from ..errors import reporting_damage
+from ..stored import Stored
+from .variables import REAL_KINDS, Variable, choose_image
 
 
-def read_npy(path: Path, variable: str | None) -> Cube:
+def read_npy(path: Path, variable: str | None) -> Stored:
     """Map the one array of a .npy file into memory."""
     with reporting_damage(path):
         array = npy.open_memmap(path, mode="r")
     variables = {path.stem: Variable.holding(array)} if array.dtype.kind in REAL_KINDS else {}
-    return choose_cube(path, variables, variable)
+    return choose_image(path, variables, variable)
 
 
-def read_npz(path: Path, variable: str | None) -> Cube:
+def read_npz(path: Path, variable: str | None) -> Stored:
     """Read one image of a .npz file, leaving the other arrays packed."""
     variables = {}
     with reporting_damage(path), ZipFile(path) as archive:
@@ -33,7 +34,7 @@ def read_npz(path: Path, variable: str | None) -> Cube:
             if dtype.kind in REAL_KINDS:
                 name = member.removesuffix(".npy")
                 variables[name] = Variable(shape, partial(_unpack, path, member))
-    return choose_cube(path, variables, variable)
+    return choose_image(path, variables, variable)
 
 
 def _unpack(path: Path, member: str) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Writing labels, with a module for each format."""
