@@ -16,7 +16,7 @@ from .measurement.spectra.matching import identify as identify
 from .measurement.spectra.reflectance import reflectance as reflectance
 from .measurement.spectra.unmixing import unmix as unmix
 from .measurement.tables import measure as measure
-from .plugin.layers.results import add_layers as add_layers
+from .plugin.console import add_layers as add_layers
 from .points.distances import llpd_matrix as llpd_matrix
 from .points.distances import llpd_neighbors as llpd_neighbors
 from .points.estimator import LLPDClustering as LLPDClustering

@@ -6,6 +6,8 @@ from types import SimpleNamespace
 import numpy as np
 from qtpy.QtCore import QEventLoop, QTimer
 
+from napari_llpd.plugin.layers.ownership import record_of
+
 
 def wait_until(condition, seconds=120):
     """Run Qt's event loop until the condition holds."""
@@ -30,7 +32,13 @@ def remove_layers(viewer, first=0):
 
 def settle(widget):
     """Wait for the widget's work, and return what it says."""
-    wait_until(lambda: widget.jobs.is_idle)
+
+    def is_idle():
+        records = filter(None, map(record_of, widget.viewer.layers))
+        tables = [record.table for record in records if record.table]
+        return all(each.jobs.is_idle for each in [widget, *tables])
+
+    wait_until(is_idle)
     return widget.status.value
 
 
@@ -47,7 +55,9 @@ def dock(viewer, name="Segment"):
 
 def close(widget):
     widget.jobs.set_closed(True)
+    widget.warm_ups.set_allowed(False)
     settle(widget)
+    wait_until(lambda: widget.warm_ups.jobs.is_idle)
     widget.native.deleteLater()
 
 

@@ -126,13 +126,13 @@ def test_no_array_of_a_result_is_computed_on_the_windows_thread(model, monkeypat
     from napari_llpd.tiling.whole import WholeImage
 
     threads = set()
-    for name in "map_blocks":
+    original = WholeImage.map_blocks
 
-        def recording(*arguments, original=getattr(WholeImage, name), **keywords):  # noqa: B008
-            threads.add(threading.current_thread())
-            return original(*arguments, **keywords)
+    def recording(*arguments, **keywords):
+        threads.add(threading.current_thread())
+        return original(*arguments, **keywords)
 
-        monkeypatch.setattr(WholeImage, name, recording)
+    monkeypatch.setattr(WholeImage, "map_blocks", recording)
     model.add_image(np.tile(quadrants()[0], 2))
     widget = SegmentWidget(model)
     for box in widget.extras.values():

@@ -53,7 +53,7 @@ def test_an_envi_cube_opens_as_a_picture_and_its_header_reaches_the_core(viewer,
 
     widget = dock(viewer)
     run(widget)
-    result = widget.results[0]
+    result = widget.result
     assert result.left_out_bands == (2, 4)
     assert result.image.wavelengths.tolist() == [400, 500, 600, 700, 800]
     np.testing.assert_array_equal(result.labels == 0, data[0] == -9999)
@@ -118,5 +118,5 @@ def test_public_files_need_only_run(model, data_folder, name, plugin, shape):
     model.open(data_folder / name, plugin=plugin)
     widget = SegmentWidget(model)
     run(widget)
-    assert widget.results[0].labels.shape == shape
-    assert widget.results[0].labels.min() == 1
+    assert widget.result.labels.shape == shape
+    assert widget.result.labels.min() == 1

@@ -50,10 +50,10 @@ def test_three_bands_are_colour_only_if_the_layer_says_so(model):
     model.add_image(np.moveaxis(cube(3, (20, 20)), 0, 2))
     widget = SegmentWidget(model)
     run(widget)
-    assert (widget.results[0].image.rgb, widget.results[0].image.channel_axis) == (False, 2)
+    assert (widget.result.image.rgb, widget.result.image.channel_axis) == (False, 2)
     widget.picker.image.value = model.add_image(np.moveaxis(cube(3, (64, 64)), 0, 2))
     run(widget)
-    assert (widget.results[0].image.rgb, widget.results[0].settings.preset) == (True, "regions")
+    assert (widget.result.image.rgb, widget.result.settings.preset) == (True, "regions")
 
 
 def test_a_tiffs_own_axes_and_no_data_value_are_used(model, tmp_path):
@@ -75,7 +75,7 @@ def test_the_chosen_layers_survive_renaming(model):
     first.name = "c"
     assert widget.picker.image.value is first
     assert widget.picker.image.current_choice == "c"
-    assert widget.results
+    assert widget.result
 
 
 def plain(model, widget):
@@ -146,13 +146,10 @@ def test_the_copied_script_repeats_the_result(model, prepare):
         assert settle(widget).startswith("Copied")
         names = {"viewer": model}
         exec(QApplication.clipboard().text(), names)
-        repeated = names.get("results", [names["result"]])
-        for ours, theirs in zip(widget.results, repeated, strict=True):
-            assert dict(ours.settings) == dict(theirs.settings)
-            np.testing.assert_array_equal(ours.labels, theirs.labels)
-        np.testing.assert_array_equal(
-            layer.data.squeeze(), np.squeeze([np.asarray(each.labels) for each in repeated])
-        )
+        repeated = names["result"]
+        assert dict(widget.result.settings) == dict(repeated.settings)
+        shown = layer.data[2] if prepare is one_frame_of_zarr else layer.data
+        np.testing.assert_array_equal(shown.squeeze(), repeated.labels)
 
     widget = SegmentWidget(model)
     prepare(model, widget)
@@ -163,6 +160,8 @@ def test_the_copied_script_repeats_the_result(model, prepare):
     widget.source.layer.name += " renamed"
     assert_repeats()
 
+    if prepare is all_frames_with_channels:
+        return
     widget.strokes.new()
     strokes = model.layers[-1]
     strokes.data.squeeze()[..., 10, 10:20] = 3
@@ -177,8 +176,8 @@ def test_no_script_is_given_once_the_mask_has_changed(model):
     widget = SegmentWidget(model)
     described_cube_with_a_mask_painted_in_one_band(model, widget)
     run(widget)
-    assert widget.results[0].left_out_bands == (3,)
-    assert np.count_nonzero(widget.results[0].labels) == 36 * 47
+    assert widget.result.left_out_bands == (3,)
+    assert np.count_nonzero(widget.result.labels) == 36 * 47
     widget.mask.value.data[0] = 1
     widget.copy()
     assert "Run again" in settle(widget)

@@ -44,7 +44,7 @@ def test_results_overlay_a_cube_at_every_band_wherever_its_band_axis_is(viewer, 
     choose(widget.picker.channels, f"axis {axis}")
     widget.counter.set(4)
     run(widget)
-    layer, labels = viewer.layers[-1], widget.results[0].labels
+    layer, labels = viewer.layers[-1], widget.result.labels
     assert axis not in viewer.dims.displayed
     assert viewer.dims.nsteps[axis] == 12
     for band in (0, 5, 11):
@@ -65,7 +65,7 @@ def test_the_embedding_has_its_own_slider_and_shows_at_every_band(viewer):
     for coordinate, band in [(0, 50), (2, 0), (1, 59)]:
         viewer.dims.set_current_step((0, 1), (coordinate, band))
         value = layer.get_value((coordinate, band, 30, 40), world=True)
-        assert value == widget.results[0].embedding[coordinate, 30, 40] != 0
+        assert value == widget.result.embedding[coordinate, 30, 40] != 0
 
 
 def test_the_scale_of_a_layer_counts_only_as_a_ratio(model):
@@ -74,7 +74,7 @@ def test_the_scale_of_a_layer_counts_only_as_a_ratio(model):
     for scale in (1, 0.1, 1e-6, 100):
         source.scale = (scale, scale)
         run(widget)
-        found.append(widget.results[0].superpixels)
+        found.append(widget.result.superpixels)
         np.testing.assert_allclose(model.layers[-1].scale, source.scale)
     assert len(model.layers) == 2
     assert all(np.array_equal(found[0], other) for other in found)
@@ -84,7 +84,7 @@ def test_spacing_comes_from_the_scale_in_one_unit(model):
     model.add_image(cube(), scale=(5, 1000, -1000), units=("um", "nm", "nm"))
     widget = SegmentWidget(model)
     run(widget)
-    assert widget.results[0].image.aspect == (5, 1, 1)
+    assert widget.result.image.aspect == (5, 1, 1)
     assert model.layers[-1].data.shape == (12, 40, 50)
 
 
@@ -103,7 +103,7 @@ def test_a_multiscale_layer_offers_its_levels_and_each_covers_the_image(viewer, 
         np.testing.assert_allclose(layer.data_to_world(own), source.data_to_world(its))
 
 
-def test_frames_are_segmented_one_or_all_and_each_on_its_own(model):
+def test_frames_are_segmented_one_or_all(model):
     frames = np.stack([quadrants()[0], quadrants()[0][::-1] ** 2, np.sort(quadrants()[0], axis=0)])
     model.add_image(frames, axis_labels=("t", "y", "x"), scale=(10, 1, 1))
     widget = SegmentWidget(model)
@@ -111,11 +111,12 @@ def test_frames_are_segmented_one_or_all_and_each_on_its_own(model):
     expected = [nl.segment(frame, 3).labels for frame in frames]
     model.dims.set_current_step(0, 2)
     run(widget)
-    np.testing.assert_array_equal(model.layers[-1].data, expected[2:])
-    assert model.layers[-1].data_to_world((0, 0, 0))[0] == 20
+    np.testing.assert_array_equal(model.layers[-1].data[2], expected[2])
+    assert not model.layers[-1].data[:2].any()
     choose(widget.picker.frames, "all")
     assert run(widget).startswith("3 frames of 3 segments")
-    np.testing.assert_array_equal(model.layers[-1].data, expected)
+    series = nl.segment(nl.Cube(frames, None, axes="TYX"), 3)
+    np.testing.assert_array_equal(model.layers[-1].data, series.labels)
     assert model.layers[-1].data_to_world((2, 0, 0))[0] == 20
 
 
@@ -124,7 +125,7 @@ def test_a_volume_with_channels_in_the_middle_shows_in_3d(viewer):
     widget = dock(viewer)
     assert widget.picker.channel_axis == 1
     run(widget)
-    assert widget.results[0].image.aspect == (2.5, 1, 1)
+    assert widget.result.image.aspect == (2.5, 1, 1)
     viewer.dims.ndisplay = 3
     assert viewer.dims.displayed == (0, 2, 3)
 
@@ -141,10 +142,10 @@ def test_lazy_results_are_computed_in_the_worker_and_huge_ones_become_a_pyramid(
     widget.counter.set(4)
     assert run(widget).startswith("4 segments")
     layer = viewer.layers[-1]
-    assert isinstance(widget.results[0].labels, dask.array.Array)
+    assert isinstance(widget.result.labels, dask.array.Array)
     assert layer.multiscale
     assert isinstance(layer.data[0], np.memmap)
-    np.testing.assert_array_equal(layer.data[0], widget.results[0].labels.compute())
+    np.testing.assert_array_equal(layer.data[0], widget.result.labels.compute())
     widget.counter.set(2)
     settle(widget)
     assert viewer.layers[-1] is layer
@@ -177,7 +178,11 @@ def test_add_layers_takes_hierarchies_levels_frames_and_stacks(model):
     assert tuple(layer.scale) == (2, 2)
 
     series = model.add_image(np.stack([image] * 3))
-    assert nl.add_layers(model, tree, series, frame=2)[0].translate[0] == 2
+    assert nl.add_layers(model, tree, series, frame=2)[0].data.any(axis=(1, 2)).tolist() == [
+        0,
+        0,
+        1,
+    ]
     channels = model.add_image(cube(2), channel_axis=0)
     result = nl.segment(cube(2), channel_axis=0)
     _, means = nl.add_layers(model, result, channels, extras=["mean_image"])

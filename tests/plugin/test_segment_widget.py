@@ -33,26 +33,29 @@ def test_one_click_on_the_sample_gives_what_the_function_gives(viewer):
     assert (widget.counter.wanted, widget.counter.number.value) == (None, expected.n_segments)
 
 
-@pytest.mark.parametrize("preset", ["LLPDI", "L2I", "regions"])
-def test_the_form_shows_the_presets_values_and_greys_out_the_idle(model, widget, preset):
+@pytest.mark.parametrize("preset", ["LLPDI", "L2I", "materials"])
+def test_the_form_shows_the_presets_values_and_hides_those_that_do_not_apply(viewer, preset):
+    viewer.add_image(quadrants()[0], name="a")
+    widget = dock(viewer)
+    widget.counter.set(4)
     choose(widget.form.controls["preset"], "LLPDE-sb")
-    choose(widget.form.controls["preset"], preset)
+    widget.preset.choice.value = preset
     run(widget)
-    expected = nl.segment(model.layers["a"].data, 4, preset=preset).settings
-    assert dict(widget.results[0].settings) == dict(expected)
+    expected = nl.segment(viewer.layers["a"].data, 4, preset=preset).settings
+    assert dict(widget.result.settings) == dict(expected)
     controls = widget.form.controls
-    assert (
-        controls["alpha"].enabled == controls["bandwidth"].enabled == (expected.legs == "euclidean")
-    )
+    assert controls["alpha"].visible == controls["bandwidth"].visible == (preset != "materials")
+    assert controls["region_size"].visible
+    assert not controls["band_range"].visible
 
 
 def test_dragging_the_count_recuts_in_place_and_keeps_labels(model, widget):
-    layer, before = model.layers[-1], widget.results[0]
+    layer, before = model.layers[-1], widget.result
     for count in (7, 6, 5, 2, 3):
         widget.counter.slider.value = count
     assert settle(widget) == "3 segments."
     assert model.layers[-1] is layer
-    assert widget.results[0].model is before.model
+    assert widget.result.model is before.model
     np.testing.assert_array_equal(layer.data, before.recut(3).labels)
     assert len(layer.features) == 4
 
@@ -151,9 +154,10 @@ def test_names_stay_text_in_labels_and_tables(viewer, tmp_path):
     widget.export(tmp_path / "table.csv")
     settle(widget)
     with (tmp_path / "table.csv").open(encoding="utf-8-sig") as file:
-        assert next(csv.reader(file))[-2:] == ["mean <b>x</b>", "mean =1+1"]
-    widget.mask.value = viewer.add_labels(np.ones((3, 3), int), name="<i>mask</i>")
-    assert run(widget).startswith("<i>mask</i> has shape (3, 3)")
+        assert next(csv.reader(file))[-2:] == ["mean =1+1", "mean <b>x</b>"]
+    widget.mask.value = viewer.add_labels(np.ones((9, 9), int), name="<i>mask</i>")
+    widget.classes.table.item(0, 1).setText("<u>x</u>")
+    assert "<i>mask</i>" in str([label.text() for label in widget.native.findChildren(QLabel)])
     for label in widget.native.findChildren(QLabel):
         assert "<" not in label.text() or label.textFormat() == Qt.TextFormat.PlainText
 
@@ -163,7 +167,7 @@ def test_extra_layers_follow_their_boxes_and_the_cut(model, widget):
     widget.inspect.distance.value = "euclidean"
     widget.counter.set(2)
     settle(widget)
-    result = widget.results[0]
+    result = widget.result
     np.testing.assert_array_equal(model.layers["a mean colours"].data, result.mean_image)
     np.testing.assert_array_equal(
         model.layers["a contour map"].data, result.contour_map("euclidean")
@@ -173,7 +177,7 @@ def test_extra_layers_follow_their_boxes_and_the_cut(model, widget):
     widget.form.write({"smoothing": "before"})
     widget.extras["smoothed"].value = True
     run(widget)
-    np.testing.assert_array_equal(model.layers["a smoothed"].data, widget.results[0].smoothed_image)
+    np.testing.assert_array_equal(model.layers["a smoothed"].data, widget.result.smoothed_image)
 
 
 def test_distances_follow_clicks_but_not_drags(model, widget):
@@ -181,11 +185,11 @@ def test_distances_follow_clicks_but_not_drags(model, widget):
     for position, drag in [((5, 5), 0), ((30.2, 39.8), 0), ((5, 45), 20), ((-9, 5), 0)]:
         click(model, position, drag)
         settle(widget)
-    expected = widget.results[0].distance_from((30, 40), "llpd")
+    expected = widget.result.distance_from((30, 40), "llpd")
     np.testing.assert_array_equal(model.layers["a distance"].data, expected)
     widget.inspect.expand()
     settle(widget)
-    np.testing.assert_array_equal(widget.inspect.plot.curves[0].y, widget.results[0].eigenvalues)
+    np.testing.assert_array_equal(widget.inspect.plot.curves[0].y, widget.result.eigenvalues)
 
 
 def test_a_real_click_on_the_canvas_picks_the_pixel_under_it(viewer):

@@ -3,18 +3,20 @@
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from napari.qt.threading import create_worker
 from numba.core import event
-from qtpy.QtCore import QObject, Signal
+from qtpy.QtCore import QObject, QTimer, Signal
 
 from ..runtime import Stage, watch
 
 # A job that has run for longer gives way to a newer one of its kind; a quicker one finishes, so
 # that dragging a slider shows results all the way.
 _PATIENCE = 0.3
+_IDLE_MILLISECONDS = 300
 
 _logger = logging.getLogger(__name__)
 
@@ -81,7 +83,7 @@ class JobRunner(QObject):
     changed = Signal()
     failed = Signal(str)
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject | None) -> None:
         super().__init__(parent)
         self._is_closed = False
         self._running: Job | None = None
@@ -155,6 +157,53 @@ class JobRunner(QObject):
             job.work = job.done = job._outcome = job.worker = None  # type: ignore[assignment]
             self._running = None
             self._advance()
+
+
+class WarmUps(QObject):
+    """Small jobs whose only use is to compile kernels. They give way to a runner's real ones."""
+
+    def __init__(self, real: JobRunner) -> None:
+        super().__init__(real)
+        self.jobs, self._real = JobRunner(self), real
+        self._pending: list[Callable[[], Any]] = []
+        self._is_allowed = False
+        self._timer = QTimer(self)
+        self._timer.setSingleShot(True)
+        self._timer.setInterval(_IDLE_MILLISECONDS)
+        self._timer.timeout.connect(self._start)
+        real.changed.connect(self._wait)
+
+    @property
+    def is_done(self) -> bool:
+        return not self._pending
+
+    def add(self, work: Callable[[], Any], is_urgent: bool = False) -> None:
+        self._pending.insert(0 if is_urgent else len(self._pending), work)
+        self._wait()
+
+    def set_allowed(self, is_allowed: bool) -> None:
+        self._is_allowed = is_allowed
+        self._wait()
+
+    def _wait(self) -> None:
+        self.jobs.cancel()
+        if self._pending and self._is_allowed:
+            self._timer.start()
+
+    def _start(self) -> None:
+        if self._pending and self._is_allowed and self._real.is_idle:
+            work = self._pending[0]
+
+            def attempt() -> None:
+                # The real run will report whatever is wrong.
+                with suppress(Exception):
+                    work()
+
+            def done(_: None) -> None:
+                self._pending.remove(work)
+                self._start()
+
+            self.jobs.submit("warm-up", attempt, done)
 
 
 def explain(error: Exception) -> str:

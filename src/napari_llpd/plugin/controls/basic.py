@@ -151,10 +151,13 @@ class LayerChoice(Choice):
     def __init__(self, label: str, help: str, kinds: Any, none: str | None = None) -> None:
         super().__init__(label, help)
         self._kinds, self._none = kinds, none
+        #: Which layers of those kinds are offered.
+        self.accepts: Callable[[Layer], bool] = lambda layer: True
 
     def refresh(self, layers: Iterable[Layer]) -> None:
         before = self.value
-        choices = [(layer.name, layer) for layer in layers if isinstance(layer, self._kinds)][::-1]
+        layers = [layer for layer in layers if isinstance(layer, self._kinds)][::-1]
+        choices = [(layer.name, layer) for layer in layers if self.accepts(layer)]
         self.offer([(f"({self._none})", None), *choices] if self._none else choices, before)
         if self.value != before:
             self.changed.emit(self.value)

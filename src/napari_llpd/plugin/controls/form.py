@@ -9,6 +9,9 @@ from psygnal import Signal
 from ...runtime.settings import Declaration, Settings
 from .basic import Choice, Rows, tip
 
+# The most useful settings. Those of a job follow, and then those that it inherits.
+_FIRST = ("region_size", "compactness", "smoothing", "smoothing_kind", "smoothing_sigma")
+
 
 class Field(LineEdit):
     """A number or range to type. Left empty it is None, and says what that means.
@@ -71,7 +74,9 @@ class SettingsForm:
         depth = {name: [name in owner for owner in owners].index(True) for name in declarations}
         self.controls: dict[str, Field | Option] = {}
         self._rows: dict[str, Rows] = {}
-        for name in sorted(declarations, key=lambda name: -depth[name]):
+        self._hidden: Collection[str] = ()
+        first = [name for name in _FIRST if name in declarations]
+        for name in dict.fromkeys([*first, *sorted(declarations, key=lambda name: -depth[name])]):
             if name not in omit:
                 declaration = declarations[name]
                 control = (Option if declaration.kind in (str, bool) else Field)(declaration)
@@ -86,18 +91,21 @@ class SettingsForm:
             rows.add(self.controls[name])
             self._rows[name] = rows
 
-    def read(self) -> dict[str, Any]:
+    def read(self, with_hidden: bool = False) -> dict[str, Any]:
         """The values on show. Raises a ValueError that names a control if its text is no use."""
-        return {name: control.read() for name, control in self.controls.items()}
+        names = [name for name in self.controls if with_hidden or name not in self._hidden]
+        return {name: self.controls[name].read() for name in names}
 
     def write(self, values: Mapping[str, Any]) -> None:
         with self.edited.blocked():
             for name in self.controls.keys() & values.keys():
                 self.controls[name].write(values[name])
 
-    def grey_out(self, names: Collection[str]) -> None:
+    def hide(self, names: Collection[str]) -> None:
+        """Show all controls but these."""
+        self._hidden = names
         for name, rows in self._rows.items():
-            rows.row(self.controls[name]).enabled = name not in names
+            rows.set_visible(name not in names, self.controls[name])
 
     def report(self, used: Mapping[str, Any]) -> None:
         """Show in the empty fields which values a run chose for them."""

@@ -1,5 +1,6 @@
 """The controls that choose an image and say how to read it."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -10,7 +11,7 @@ from psygnal import Signal
 from ...features.settings import FeatureSettings
 from ..layers.description import description, is_colour, layer_axes, level_shapes, state_axes
 from ..layers.geometry import face_picture
-from ..layers.results import is_ours
+from ..layers.ownership import is_ours
 from ..layers.source import Source
 from .basic import Choice, LayerChoice, Rows, Text, check_box
 from .form import Field
@@ -34,16 +35,16 @@ class SourcePicker(Rows):
             "Channels", "The axis that holds colours, bands or stains. The others are space."
         )
         self.companions: dict[Image, CheckBox] = {}
-        self.time = Choice("Time", "The axis whose frames are separate images.")
+        self.time = Choice("Time", "The axis of frames. With none, the image is a volume.")
         self.frames = Choice(
             "Frames",
-            "Work on the frame on show, or on every frame, each on its own.",
-            [("current", False), ("all", True)],
+            "Work on the frame on show, or on every frame.",
+            [("the one on show", False), ("all", True)],
         )
         self.level = Choice("Resolution", "The level to work at. Coarser is quicker.")
         self.no_data = Field(FeatureSettings.declarations()["no_data"])
         self._boxes = Rows()
-        self._doubt = Text("The layer does not name its axes: check Channels.")
+        self._doubt = Text("The layer does not name its axes: check Channels and Time.")
         super().__init__(
             self.image, self.channels, self._boxes, self._doubt, self.time, self.frames, self.level
         )
@@ -52,6 +53,8 @@ class SourcePicker(Rows):
         self.channels.changed.connect(self._axes_edited)
         self.time.changed.connect(self._axes_edited)
         self._shapes: list[tuple[int, ...]] = []
+        # For each image, whether the user has chosen to take it with other layers.
+        self._stacked: dict[Any, bool] = {}
         self._no_data_shown: float | None = None
         self._read_layer()
 
@@ -69,28 +72,35 @@ class SourcePicker(Rows):
         """Whether there are channels that are not a colour picture already."""
         return self.channels.value is not None and not self.is_colour
 
+    @property
+    def layers(self) -> list[Image]:
+        """The chosen layer and any that are its other channels, in the viewer's order."""
+        chosen = [self.image.value]
+        if self.channels.value == _SEVERAL:
+            chosen += [other for other, box in self.companions.items() if box.value]
+        return [layer for layer in self._viewer.layers if layer in chosen]
+
     def source(self) -> Source:
         """The image as it is now chosen."""
-        layer = self.image.value
-        if layer is None:
+        if self.image.value is None:
             raise ValueError("Open an image first, or try File > Open Sample > LLPD.")
         self.refresh()
         self.no_data.read()
-        layers = [layer]
-        if self.channels.value == _SEVERAL:
-            layers += [other for other, box in self.companions.items() if box.value]
+        return self.shown()
+
+    def shown(self) -> Source:
+        """The same by the controls alone, which must have an image."""
         source = Source(
-            layers,
+            self.layers,
             level=self.level.value,
             channel_axis=self.channel_axis,
             colour=self.is_colour,
             time_axis=self.time.value,
+            dims=self._viewer.dims,
         )
-        if source.time_axis is not None and self.frames.value:
-            source.frames = tuple(range(source.level_shape[source.time_axis]))
-        else:
-            source.frames = (source.frame_at(self._viewer.dims.point),)
-        return source
+        if source.time_axis is not None and self.frames.value and self._offers_all_frames:
+            return source.with_frames(range(source.n_frames))
+        return source.with_frames([source.frame_at(self._viewer.dims.point)])
 
     def refresh(self) -> None:
         """Follow a change in the viewer's layers."""
@@ -104,7 +114,7 @@ class SourcePicker(Rows):
     def _image_chosen(self) -> None:
         layer = self.image.value
         self._shapes = [] if layer is None else level_shapes(layer)
-        self.channels.offer([], None)
+        self._drop_companions(self.companions)
         sizes = [" × ".join(map(str, shape[: layer.ndim])) for shape in self._shapes]
         self.level.offer([(f"level {i} ({size})", i) for i, size in enumerate(sizes)], 0)
         self._show_no_data(layer and description(layer).get("no_data"))
@@ -115,7 +125,10 @@ class SourcePicker(Rows):
         layer = self.image.value
         axis, time_axis, is_sure = (None, None, True) if layer is None else layer_axes(layer)
         channels = None if axis is None else f"{axis}{' colour' * is_colour(layer, axis)}"
-        self._offer_channels(_SEVERAL if self.channels.value == _SEVERAL else channels)
+        self._offer_companions()
+        is_stack = axis is None and any(_are_channels(layer, other) for other in self.companions)
+        is_stack = self._stacked.get(layer and layer.unique_id, is_stack) and bool(self.companions)
+        self._offer_channels(_SEVERAL if is_stack else channels)
         self._offer_time(time_axis)
         self.row(self.level).visible = len(self._shapes) > 1
         self._doubt.visible = not is_sure
@@ -125,8 +138,10 @@ class SourcePicker(Rows):
 
     def _axes_edited(self) -> None:
         self._offer_time(self.time.value)
+        self._stacked[self.image.value.unique_id] = self.channels.value == _SEVERAL
         state_axes(self.image.value, self.channel_axis, self.time.value, self.is_colour)
-        face_picture(self._viewer, self.source())
+        self.refresh()
+        face_picture(self._viewer, self.shown())
 
     def _show_no_data(self, value: float | None) -> None:
         with self.no_data.changed.blocked():
@@ -150,7 +165,6 @@ class SourcePicker(Rows):
                 choices.append((f"axis {axis} ({length} channels)", str(axis)))
                 if length in (3, 4):
                     choices.append((f"axis {axis} (colour)", f"{axis} colour"))
-        self._offer_companions()
         if self.companions:
             choices.append((_SEVERAL, _SEVERAL))
         self.channels.offer(choices, value)
@@ -164,19 +178,35 @@ class SourcePicker(Rows):
             if isinstance(other, Image) and other != layer and not is_ours(other)
             if not (other.rgb or layer is None or layer.rgb) and level_shapes(other) == self._shapes
         ]
-        for gone in self.companions.keys() - alike:
-            self._boxes.remove(self.companions.pop(gone))
+        siblings = [other for other in alike if _are_channels(layer, other)]
+        self._drop_companions(self.companions.keys() - alike)
         for other in alike:
             if other not in self.companions:
-                self.companions[other] = check_box("", "Take this layer as a channel too.", True)
+                is_ticked = other in siblings or not siblings
+                self.companions[other] = check_box("", "Take it as a channel too.", is_ticked)
                 self._boxes.append(self.companions[other])
             self.companions[other].text = f"with {other.name}".replace("&", "&&")
+
+    def _drop_companions(self, layers: Iterable[Image]) -> None:
+        for layer in list(layers):
+            self._boxes.remove(self.companions.pop(layer))
 
     def _offer_time(self, value: int | None) -> None:
         layer = self.image.value
         axes = [a for a in range(0 if layer is None else layer.ndim) if a != self.channel_axis]
         frames = [(f"axis {a} ({self._shapes[0][a]} frames)", a) for a in axes if len(axes) > 2]
-        self.time.offer([("none", None), *frames], value)
+        self.time.offer([("none (a volume)", None), *frames], value)
         self.row(self.time).visible = bool(frames)
         self.row(self.frames).visible = self._offers_all_frames and self.time.value is not None
         self._boxes.visible = self.channels.value == _SEVERAL
+
+
+def _are_channels(layer: Image, other: Image) -> bool:
+    """Whether napari has made the two layers of one file's or one array's channels."""
+    if "additive" not in (layer.blending, other.blending) and layer.colormap == other.colormap:
+        return False
+    if layer.source.path or layer.source.sample:
+        return (layer.source.path, layer.source.sample) == (other.source.path, other.source.sample)
+    base = getattr(layer.data, "base", None)
+    is_split = "additive" in (layer.blending, other.blending)
+    return is_split and base is not None and base is getattr(other.data, "base", None)

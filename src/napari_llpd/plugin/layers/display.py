@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ...runtime import checkpoint
+from ...runtime import checkpoint, spread
 
 # A lazy result beyond this is kept in a temporary file.
 MAX_BYTES_IN_MEMORY = 2**28
@@ -22,33 +22,38 @@ MAX_OUTLINED_PIXELS = 2**21
 _COARSEST_SIDE = 1024
 _SAMPLE_SIZE = 2**18
 _TILES_AT_ONCE = 2
+_BYTES_AT_ONCE = 2**22
 
 
-def computed(array: Any, dtype: DTypeLike) -> NDArray[Any]:
-    """A copy as a NumPy array. napari would compute a Dask array's tiles on the window's thread."""
-    if isinstance(array, np.ndarray):
-        return array.astype(dtype, order="C")
-    import dask
-    from dask.array.core import slices_from_chunks
-
-    if (n_bytes := array.size * np.dtype(dtype).itemsize) > _MAX_BYTES_ON_DISK:
+def blank(shape: tuple[int, ...], dtype: DTypeLike, n_filled: int, is_lazy: bool) -> NDArray[Any]:
+    """Zeros for a layer's data, of which only the `n_filled` values will take up room."""
+    size, item_bytes = math.prod(shape), np.dtype(dtype).itemsize
+    if (n_bytes := n_filled * item_bytes) > _MAX_BYTES_ON_DISK:
         raise ValueError(
             f"This layer would take {n_bytes / 2**30:.0f} GiB, and at most "
             f"{_MAX_BYTES_ON_DISK // 2**30} GiB is drawn. Take a coarser level, or compute the "
             "result in a script and write it to Zarr."
         )
-    if n_bytes <= MAX_BYTES_IN_MEMORY:
-        result = np.empty(array.shape, dtype)
-    else:
-        with tempfile.TemporaryFile(prefix="napari-llpd-") as file:
-            result = np.memmap(file, dtype, "w+", shape=array.shape)
+    if size * item_bytes <= MAX_BYTES_IN_MEMORY or (n_filled == size and not is_lazy):
+        return np.zeros(shape, dtype)
+    with tempfile.TemporaryFile(prefix="napari-llpd-") as file:
+        return np.memmap(file, dtype, "w+", shape=shape)
+
+
+def fill(result: NDArray[Any], array: Any) -> None:
+    """Copy an array. napari would compute a Dask array's tiles on the window's thread."""
+    if isinstance(array, np.ndarray):
+        result[...] = array
+        return
+    import dask
+    from dask.array.core import slices_from_chunks
+
     windows = slices_from_chunks(array.chunks)
     tiles = iter(array.to_delayed().ravel())
     for start in range(0, len(windows), _TILES_AT_ONCE):
         checkpoint(f"Drawing (tile {start + 1} of {len(windows)})", start / len(windows))
         for index, tile in enumerate(dask.compute(*islice(tiles, _TILES_AT_ONCE))):
             result[windows[start + index]] = tile
-    return result
 
 
 def pyramid(array: NDArray[Any], axes: tuple[int, ...], most_pixels: int) -> list[NDArray[Any]]:
@@ -87,4 +92,10 @@ def fingerprint(data: Any) -> int | None:
     """A checksum of every value, which tells whether an array was edited."""
     if not isinstance(data, np.ndarray):
         return None
-    return zlib.crc32(np.ascontiguousarray(data).data)
+
+    def checksum(start: int, stop: int) -> int:
+        return zlib.crc32(np.ascontiguousarray(rows[start:stop]))
+
+    rows = np.atleast_1d(data.squeeze())
+    chunk = _BYTES_AT_ONCE * len(rows) // max(rows.nbytes, 1)
+    return hash((rows.shape, *spread(checksum, len(rows), chunk)))

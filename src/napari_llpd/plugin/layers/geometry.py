@@ -4,14 +4,14 @@ napari lines layers up by their last axes. A leading band axis can therefore be 
 stays, one pixel long and as thick as all the bands, so the result shows at each and can be painted.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import Enum, auto
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from napari.utils.transforms import Affine
 
-from .source import Source
+from .source import Frame, Source
 
 
 class Layout(Enum):
@@ -21,18 +21,52 @@ class Layout(Enum):
     COLOURS = auto()  # those, then red, green and blue
     INPUT = auto()  # those of the input
     STACK = auto()  # an axis that needs a slider of its own, then the spatial axes
+    POINTS = auto()  # rows of coordinates along the spatial axes
 
 
-def arrange(source: Source, frames: Sequence[Any], layout: Layout) -> Any:
-    """Join an array for each of the source's frames into a layer's data."""
+class Slots(NamedTuple):
+    """Where each frame lies in a result layer's data, which always spans the whole time series."""
+
+    layout: Layout
+    shape: tuple[int, ...]
+    time_axis: int | None
+    frames: Sequence[Frame]
+
+    def fit(self, data: Any) -> bool:
+        is_points = self.layout is Layout.POINTS
+        return isinstance(data, np.ndarray) and (is_points or data.shape == self.shape)
+
+    def frame(self, data: Any, frame: Frame) -> Any:
+        """A view of one frame's pixels, or a copy of its points."""
+        if self.time_axis is None:
+            return data
+        if self.layout is Layout.POINTS:
+            return data[np.rint(data[:, self.time_axis]) == frame]
+        return data[(*[slice(None)] * self.time_axis, frame)]
+
+    def updated(self, old: Any, new: Any, frames: Iterable[Frame]) -> Any:
+        """`old` with some frames of `new`, in place if they fit."""
+        if self.layout is Layout.POINTS:
+            return np.vstack([old[~np.isin(np.rint(old[:, self.time_axis]), list(frames))], new])
+        old = old.astype(np.promote_types(old.dtype, new.dtype), copy=False)
+        for frame in frames:
+            self.frame(old, frame)[...] = self.frame(new, frame)
+        return old
+
+
+def slots_for(source: Source, layout: Layout, frame_shape: Sequence[int] | None = None) -> Slots:
+    """The slots of a layer whose frames have this shape; by default the spatial one."""
     layout = _resolved(source, layout)
-    axes = _axes(source, layout)
-    if layout is not Layout.INPUT and source.channel_axis in axes:
-        position = [axis for axis in axes if axis != source.time_axis].index(source.channel_axis)
-        frames = [frame[(*[slice(None)] * position, np.newaxis)] for frame in frames]
+    axes, shape = _axes(source, layout), list(frame_shape or source.shape)
+    added = {source.time_axis: source.n_frames}
+    if layout is not Layout.INPUT:
+        added[source.channel_axis] = 1
+    for position, axis in enumerate(axes):
+        if axis in added:
+            shape.insert(position, added[axis])
     if source.time_axis is None:
-        return frames[0]
-    return np.stack(frames, axis=axes.index(source.time_axis))
+        return Slots(layout, tuple(shape), None, [None])
+    return Slots(layout, tuple(shape), axes.index(source.time_axis), range(source.n_frames))
 
 
 def arrange_points(source: Source, frames: Sequence[Any]) -> Any:
@@ -42,20 +76,18 @@ def arrange_points(source: Source, frames: Sequence[Any]) -> Any:
     points[:, [axes.index(axis) for axis in source.spatial_axes]] = np.concatenate(frames)
     if source.time_axis is not None:
         lengths = [len(frame) for frame in frames]
-        points[:, axes.index(source.time_axis)] = np.repeat(range(len(frames)), lengths)
+        points[:, axes.index(source.time_axis)] = np.repeat(np.array(source.frames), lengths)
     return points
 
 
 def transforms(source: Source, layout: Layout) -> dict[str, Any]:
-    """The keywords that put `arrange`'s data on the source."""
+    """The keywords that put a result's data on the source."""
     layout = _resolved(source, layout)
     layer, steps = source.layer, source.steps.copy()
     axes = _axes(source, layout)
     if layout is not Layout.INPUT and source.channel_axis in axes:
         steps[source.channel_axis] = source.full_shape[source.channel_axis]
     offsets = (steps - 1) / 2
-    if source.time_axis is not None:
-        offsets[source.time_axis] += source.frames[0] * steps[source.time_axis]
     shear = Affine(shear=layer.shear, ndim=source.ndim).linear_matrix
     translate = layer.translate + layer.rotate @ shear @ (layer.scale * offsets)
 

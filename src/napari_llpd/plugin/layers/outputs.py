@@ -1,8 +1,8 @@
 """What each result shows, made ready in the worker so that the window only has to draw it."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,49 +10,64 @@ from ...runtime import checkpoint
 from .display import (
     MAX_OUTLINED_PIXELS,
     MAX_PLANE_PIXELS,
-    computed,
+    blank,
     contrast,
+    fill,
     fingerprint,
     pyramid,
     thinned,
 )
-from .geometry import Layout, arrange
+from .geometry import Layout, Slots, arrange_points, slots_for
 from .palette import YELLOW
-from .source import Source
-
-if TYPE_CHECKING:
-    import pandas as pd
+from .source import Frame, Source
 
 
 @dataclass(frozen=True, eq=False)
 class Output:
     """A layer to be. Its source and `role` say which earlier layer it replaces.
 
-    `style` is set once and is then the user's; `state` is set at every update.
+    `checksums` are those of the frames that it fills. `style` is set once and is then the user's;
+    `state` is set at every update, and so are the classes' `names` unless they are None.
     """
 
     role: str
     kind: str
     data: Any
-    layout: Layout = Layout.PIXELS
+    slots: Slots
+    checksums: dict[Frame, int | None]
     style: dict[str, Any] = field(default_factory=dict)
     state: dict[str, Any] = field(default_factory=dict)
-    fingerprint: int | None = None
+    names: Mapping[int, str] | None = None
+    is_measured: bool = False
+
+    @property
+    def layout(self) -> Layout:
+        return self.slots.layout
 
 
 def labels_output(
-    source: Source, role: str, frames: Sequence[Any], largest: int | None = None, **style: Any
+    source: Source,
+    role: str,
+    frames: Sequence[Any],
+    largest: int | None = None,
+    *,
+    names: Mapping[int, str] | None = None,
+    measured: bool = False,
+    **style: Any,
 ) -> Output:
-    """A Labels layer with its own copy of the labels. `largest` saves looking for that label."""
-    data = arrange(source, frames, Layout.PIXELS)
+    """A Labels layer with its own copy of the labels. `largest` saves looking for that label.
+
+    If `measured`, its features are a table of its labels that follows the user's edits.
+    """
     if largest is None:
-        largest = int(data.max()) if isinstance(data, np.ndarray) else 2**31 - 1
+        is_lazy = not isinstance(frames[0], np.ndarray)
+        largest = 2**31 - 1 if is_lazy else max(int(frame.max()) for frame in frames)
     # napari draws these types as they are; for wider ones it first compiles and runs a kernel.
     dtype = np.uint8 if largest < 2**7 else np.uint16 if largest < 2**15 else np.int32
+    data, slots, checksums = _joined(source, frames, Layout.PIXELS, dtype)
     most_pixels = MAX_OUTLINED_PIXELS if "contour" in style else MAX_PLANE_PIXELS
-    data = _levels(source, computed(data, dtype), False, most_pixels)
-    style = {"opacity": 0.5} | style
-    return Output(role, "labels", data, style=style, fingerprint=fingerprint(data))
+    data, style = _levels(source, data, False, most_pixels), {"opacity": 0.5} | style
+    return Output(role, "labels", data, slots, checksums, style, {}, names, measured)
 
 
 def outlines_output(source: Source, frames: Sequence[Any]) -> Output:
@@ -63,16 +78,42 @@ def image_output(
     source: Source, role: str, frames: Sequence[Any], layout: Layout = Layout.PIXELS, **style: Any
 ) -> Output:
     """An Image layer, with contrast limits to fit."""
-    data = arrange(source, frames, layout)
-    if not isinstance(data, np.ndarray):
-        data = computed(data, data.dtype)
+    data, slots, checksums = _joined(source, frames, layout, frames[0].dtype)
     rgb = layout is Layout.COLOURS or (layout is Layout.INPUT and source.layer.rgb)
-    limits = (0, 255) if rgb and data.dtype == np.uint8 else contrast(thinned(data))
     if layout is Layout.INPUT and not source.is_stack:
         limits = tuple(source.layer.contrast_limits)
         style = {"colormap": source.layer.colormap, "gamma": source.layer.gamma} | style
-    data = _levels(source, data, rgb, MAX_PLANE_PIXELS)
-    return Output(role, "image", data, layout, style | {"rgb": rgb}, {"contrast_limits": limits})
+    elif rgb and data.dtype == np.uint8:
+        limits = (0, 255)
+    else:
+        some = source.frames[:: max(1, len(source.frames) // 8)]
+        limits = contrast([thinned(slots.frame(data, frame)) for frame in some])
+    data, style = _levels(source, data, rgb, MAX_PLANE_PIXELS), style | {"rgb": rgb}
+    return Output(role, "image", data, slots, checksums, style, {"contrast_limits": limits})
+
+
+def points_output(source: Source, role: str, frames: Sequence[Any], **style: Any) -> Output:
+    """A Points layer, from rows of pixel coordinates for each frame."""
+    data, slots = arrange_points(source, frames), slots_for(source, Layout.POINTS)
+    return Output(role, "points", data, slots, _checksums(source, data, slots), style)
+
+
+def _joined(
+    source: Source, frames: Sequence[Any], layout: Layout, dtype: Any
+) -> tuple[Any, Slots, dict[Frame, int | None]]:
+    """A layer's data, with an array for each of the source's frames and 0 in the others."""
+    first = frames[0]
+    slots = slots_for(source, layout, first.shape)
+    data = blank(slots.shape, dtype, first.size * len(frames), not isinstance(first, np.ndarray))
+    for frame, values in zip(source.frames, frames, strict=True):
+        checkpoint()
+        fill(slots.frame(data, frame).reshape(first.shape), values)
+    return data, slots, _checksums(source, data, slots)
+
+
+def _checksums(source: Source, data: Any, slots: Slots) -> dict[Frame, int | None]:
+    frames = (*source.frames, *source.empty_frames)
+    return {frame: fingerprint(slots.frame(data, frame)) for frame in frames}
 
 
 def _levels(source: Source, data: Any, is_rgb: bool, most_pixels: int) -> Any:
@@ -81,9 +122,19 @@ def _levels(source: Source, data: Any, is_rgb: bool, most_pixels: int) -> Any:
     return levels if len(levels) > 1 else data
 
 
+def frames_of(source: Source, result: Any) -> Sequence[Any]:
+    """The labels of each frame that a result covers."""
+    if source.time_axis is None or result.labels.ndim == len(source.shape):
+        return [result.labels]
+    return np.moveaxis(result.labels, sum(a < source.time_axis for a in source.spatial_axes), 0)
+
+
 def segments_output(source: Source, results: Sequence[Any]) -> Output:
+    """From one result for all of the source's frames, or one for each."""
     largest = max(int(result.label_values.max()) for result in results)
-    return labels_output(source, "segments", [result.labels for result in results], largest)
+    frames = [frame for result in results for frame in frames_of(source, result)]
+    names = getattr(results[0], "names", {}) if len(results) == 1 else {}
+    return labels_output(source, "segments", frames, largest, names=names, measured=True)
 
 
 def level_output(source: Source, trees: Sequence[Any], level: int | None) -> Output:
@@ -91,19 +142,7 @@ def level_output(source: Source, trees: Sequence[Any], level: int | None) -> Out
     levels = [t.suggested_level if level is None else min(level, len(t.levels) - 1) for t in trees]
     largest = max(tree.n_segments[-1] for tree in trees)
     frames = [tree.levels[index] for tree, index in zip(trees, levels, strict=True)]
-    return labels_output(source, "hierarchy", frames, largest)
-
-
-def features_table(results: Sequence[Any]) -> "pd.DataFrame | None":
-    """A Labels layer's features, unless several frames give each label several meanings."""
-    if len(results) > 1:
-        return None
-    table = results[0].table().set_index("label")
-    # napari's tooltips go by the column "index", but its table selects labels by row number.
-    largest = int(table.index.max())
-    table = table.reindex(range(largest + 1) if largest < 2**12 else [0, *table.index])
-    table["size"] = table["size"].fillna(0).astype(int)
-    return table.rename_axis("index").reset_index()
+    return labels_output(source, "hierarchy", frames, largest, measured=True)
 
 
 class Extra(NamedTuple):

@@ -1,203 +1,146 @@
 """Putting results into the viewer: on their source, in place, and never over a user's edits."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
-from napari.layers import Image, Layer
+from napari.layers import Layer
 
-from .description import layer_axes, level_shapes
-from .display import fingerprint
-from .geometry import face_picture, transforms
-from .outputs import EXTRAS, Output, extra_outputs, features_table, level_output, segments_output
+from .classes import name_features, set_class_names
+from .description import level_shapes, levels
+from .geometry import Layout, face_picture, transforms
+from .outputs import Output
+from .ownership import Record, find, has_edited_features, is_edited, record_of
 from .palette import COLOURS, label_colormap
 from .source import Source
+from .tables import LiveTable
 
 
-@dataclass(eq=False)
-class _Record:
-    """What was last written to a layer. Not in its metadata, so a duplicate is the user's."""
-
-    key: tuple[Any, str]
-    form: tuple[Any, ...]
-    transforms: dict[str, Any]
-    fingerprint: int | None
+def unwrapped(proxy: Any) -> Any:
+    """The viewer or layer itself. napari's proxy would also wrap our records, for their module."""
+    return getattr(proxy, "__wrapped__", proxy)
 
 
-def add_layers(
-    viewer: Any,
-    result: Any,
-    source: Image | Sequence[Image],
-    *,
-    extras: Collection[str] = (),
-    level: int | None = None,
-    frame: int | None = None,
-) -> list[Layer]:
-    """Show a result on the layer that it came from, as the widgets do.
-
-    An earlier result for the same source is updated in place, unless it has been painted on.
-
-    Parameters
-    ----------
-    viewer : napari.Viewer
-    result : Segmentation or Hierarchy
-        Or a list of them, one for each frame of a time series.
-    source : Image layer
-        Or a list of the layers that were stacked as channels. Of a multiscale layer, the level
-        with the result's shape is taken.
-    extras : collection of str
-        More layers: "superpixels" and, for a `Segmentation`, "mean_image", "embedding",
-        "smoothed", "degree_map" and "contour_map".
-    level : int, optional
-        The level of a `Hierarchy`; by default the suggested one.
-    frame : int, optional
-        The frame of a time series that a single result is for; by default the one on show.
-
-    Returns
-    -------
-    list of Layer
-        The Labels layer of the segments, then the extras. Each has "result" and "settings" in
-        its `metadata`.
-    """
-    from ...hierarchy.result import Hierarchy
-    from ...segmentation.result import Segmentation
-
-    results = list(result) if isinstance(result, list | tuple) else [result]
-    if not results or not all(isinstance(each, Segmentation | Hierarchy) for each in results):
-        raise TypeError(
-            f"result must come from segment or segment_hierarchy; got {type(result).__name__}"
-        )
-    tree = results[0] if isinstance(results[0], Hierarchy) else None
-    offered = ["superpixels"] if tree else list(EXTRAS)
-    if isinstance(extras, str) or not set(extras) <= set(offered):
-        raise ValueError(f"extras must be a list of names from {offered}; got {extras!r}")
-    n_levels = len(tree.levels) if tree else 0
-    if level is not None and level not in range(n_levels):
-        accepted = f"from 0 to {n_levels - 1}" if tree else "None for a Segmentation"
-        raise ValueError(f"level must be {accepted}; got {level!r}")
-
-    read = _source_of(viewer, results, source, frame)
-    main = level_output(read, results, level) if tree else segments_output(read, results)
-    if not tree:
-        main.state["features"] = features_table(results)
-    outputs = [*extra_outputs(read, results, extras), main]
-    *others, labels = [place(viewer, read, output, describe(results)) for output in outputs]
-    return [labels, *others]
-
-
-def describe(results: Sequence[Any]) -> dict[str, Any]:
-    """The metadata of the layers that show these frames' results."""
-    result = results[0] if len(results) == 1 else list(results)
-    return {"result": result, "settings": dict(results[0].settings)}
+def describe(result: Any) -> dict[str, Any]:
+    """The metadata of the layers that show a result, or a list of them for several frames."""
+    results = result if isinstance(result, list | tuple) else [result]
+    shown = results[0] if len(results) == 1 else list(results)
+    return {"result": shown, "settings": dict(results[0].settings)}
 
 
 def place(
-    viewer: Any, source: Source, output: Output, metadata: dict[str, Any], keep: Collection = ()
+    viewer: Any,
+    owner: str,
+    source: Source,
+    output: Output,
+    metadata: dict[str, Any],
+    keep: Collection[Layer] = (),
 ) -> Layer:
-    """Update the layer that has this output's role, or add one. Layers in `keep` are spared."""
-    placement = transforms(source, output.layout)
-    is_pyramid = isinstance(output.data, list)
-    form = (output.layout, len(placement["scale"]), output.style.get("rgb"), is_pyramid)
-    layer = find(viewer, source, output.role)
-    if layer is not None and (layer in keep or is_edited(layer)):
-        layer.llpd_record = None
-        layer = None
-    if layer is not None and layer.llpd_record.form != form:
-        # A layer cannot change its axes. It is hidden, since napari's canvas can crash when one
-        # layer is removed and another added before it next draws.
-        layer.llpd_record = None
-        layer.visible, layer = False, None
+    """Update the owner's layer for this output's role, or add one. Layers in `keep` are spared."""
+    layer = find(viewer, owner, source, output.role)
+    if layer is not None and layer not in keep:
+        record = layer.llpd_record
+        fits = output.slots == record.slots
+        everything = record.slots.frames
+        if not is_edited(layer, output.checksums if fits else everything):
+            is_whole = record.checksums.keys() <= output.checksums.keys()
+            if _has_form(layer, output) and (fits or is_whole):
+                return overwrite(layer, source, output, metadata)
+            # A layer cannot change its axes. It is hidden, since napari's canvas can crash when one
+            # layer is removed and another added before it next draws.
+            layer.visible = layer.visible and not is_whole
+    if layer is not None:
+        layer.llpd_record.owner = None
+    return _add(viewer, owner, source, output, metadata)
 
-    if layer is None:
-        layer = _create(source, output, placement, metadata)
-        record = _Record((source.layer.unique_id, output.role), form, placement, output.fingerprint)
-        layer.llpd_record = record
-        viewer.add_layer(layer)
-        face_picture(viewer, source)
-        return layer
 
-    record = layer.llpd_record
+def overwrite(layer: Layer, source: Source, output: Output, metadata: dict[str, Any]) -> Layer:
+    """Put an output's frames into a layer, whatever they held."""
+    record, placement = layer.llpd_record, transforms(source, output.layout)
+    was_edited, features = has_edited_features(layer), record.features
     layer.metadata.update(metadata)
-    layer.data = output.data
+    if output.slots == record.slots and len(output.checksums) < len(record.slots.frames):
+        new = output.data if layer.multiscale else [output.data]
+        pairs = zip(levels(layer), new, strict=True)
+        joined = [record.slots.updated(*pair, output.checksums) for pair in pairs]
+        layer.data = joined if layer.multiscale else joined[0]
+    else:
+        layer.data, record.checksums = output.data, {}
+    if output.layout is Layout.STACK:
+        placement["units"] = (layer.units[0], *placement["units"][1:])
     moved = {k: v for k, v in placement.items() if not np.array_equal(v, record.transforms[k])}
     if "contrast_limits" in output.state:
         layer.contrast_limits_range = output.state["contrast_limits"]
     for name, value in (moved | output.state).items():
         setattr(layer, name, value)
-    record.transforms, record.fingerprint = placement, output.fingerprint
+    if output.names is not None:
+        set_class_names(layer, output.names)
+    record.transforms = placement
+    _note(layer, source, output)
+    if was_edited:
+        record.features = features
     return layer
 
 
-def find(viewer: Any, source: Source, role: str) -> Layer | None:
-    """The layer that shows this role for this source, if there is one."""
-    key = (source.layer.unique_id, role)
-    return next(
-        (each for each in viewer.layers if is_ours(each) and each.llpd_record.key == key), None
-    )
-
-
-def discard(viewer: Any, source: Source, role: str, keep: Collection = ()) -> None:
-    """Remove a layer that is no longer wanted, unless the user has made it theirs."""
-    layer = find(viewer, source, role)
-    if layer is not None and layer not in keep and not is_edited(layer):
+def discard(viewer: Any, layer: Layer | None) -> None:
+    """Remove a result that is no longer wanted, unless the user has made it theirs."""
+    if layer is not None and not is_edited(layer, layer.llpd_record.slots.frames):
         viewer.layers.remove(layer)
 
 
-def is_ours(layer: Layer) -> bool:
-    return getattr(layer, "llpd_record", None) is not None
+def share_units(viewer: Any) -> None:
+    """Give a stack's own axis the unit that other layers have there, or napari drops all units."""
+    is_stack = {
+        layer: (record := record_of(layer)) is not None and record.slots.layout is Layout.STACK
+        for layer in viewer.layers
+    }
+    for layer in filter(is_stack.get, is_stack):
+        others = [one for one in is_stack if one.ndim - is_stack[one] >= layer.ndim]
+        if others and (unit := others[0].units[-layer.ndim]) != layer.units[0]:
+            layer.units = (unit, *layer.units[1:])
 
 
-def is_edited(layer: Layer) -> bool:
-    """Whether a result was changed with napari's tools or from the console."""
-    record = layer.llpd_record
-    return record.fingerprint is not None and fingerprint(layer.data) != record.fingerprint
+def _has_form(layer: Layer, output: Output) -> bool:
+    """Whether napari lets the layer take the output's data."""
+    is_rgb = getattr(layer, "rgb", None)
+    form = (len(layer.llpd_record.slots.shape), layer.multiscale, is_rgb)
+    wanted = (len(output.slots.shape), isinstance(output.data, list), output.style.get("rgb"))
+    same_levels = not layer.multiscale or len(level_shapes(layer)) == len(output.data)
+    return form == wanted and same_levels and layer.llpd_record.slots.layout is output.layout
 
 
-def _create(
-    source: Source, output: Output, placement: dict[str, Any], metadata: dict[str, Any]
+def _add(
+    viewer: Any, owner: str, source: Source, output: Output, metadata: dict[str, Any]
 ) -> Layer:
+    placement = transforms(source, output.layout)
     keywords = output.style | output.state | placement
-    keywords |= {"name": f"{source.layer.name} {output.role}", "metadata": dict(metadata)}
+    keywords["name"] = f"{source.layer.name} {output.role}"
+    keywords["metadata"] = dict(metadata)
     if output.kind != "points":
         keywords["multiscale"] = isinstance(output.data, list)
     if output.kind == "labels":
-        keywords["colormap"] = label_colormap(keywords.pop("colours", COLOURS))
+        keywords.setdefault("colormap", label_colormap(keywords.pop("colours", COLOURS)))
+    if output.names:
+        keywords["features"] = name_features(output.names)
     contour = keywords.pop("contour", 0)
     layer = Layer.create(output.data, keywords, output.kind)
     if contour:
         layer.contour = contour
+    layer.llpd_record = Record(owner, source.layer.unique_id, output.role, output.slots, placement)
+    viewer.add_layer(layer)
+    share_units(viewer)
+    face_picture(viewer, source)
+    if output.is_measured:
+        layer.llpd_record.table = LiveTable(viewer, layer, source)
+    _note(layer, source, output)
     return layer
 
 
-def _source_of(viewer: Any, results: list[Any], source: Any, frame: int | None) -> Source:
-    """Work out from a result how its source was read."""
-    layers = list(source) if isinstance(source, list | tuple) else [source]
-    if not layers or not all(isinstance(layer, Image) for layer in layers):
-        raise TypeError(
-            f"source must be an Image layer, such as viewer.layers[0], or a list of them; "
-            f"got {type(source).__name__}"
-        )
-    raster, shapes = results[0].image, level_shapes(layers[0])
-    channel_axis = None if len(layers) > 1 else raster.channel_axis
-    time_axis = None
-    if len(shapes[0]) > len(raster.given_shape) + (channel_axis is not None):
-        time_axis = layer_axes(layers[0]).time_axis or 0
-        if channel_axis is not None and channel_axis >= time_axis:
-            channel_axis += 1
-    for level in range(len(shapes)):
-        read = Source(layers, level=level, channel_axis=channel_axis, time_axis=time_axis)
-        if read.shape != raster.given_shape:
-            continue
-        n_frames = 1 if time_axis is None else read.level_shape[time_axis]
-        if len(results) not in (1, n_frames):
-            raise ValueError(f"result must be one result or {n_frames}; got {len(results)}")
-        if frame is not None and (time_axis is None or frame not in range(n_frames)):
-            raise ValueError(f"frame must be one of a time series' frames or None; got {frame!r}")
-        shown = read.frame_at(viewer.dims.point) if frame is None else frame
-        read.frames = (shown,) if len(results) == 1 else tuple(range(n_frames))
-        return read
-    raise ValueError(
-        f"source {layers[0].name!r} has shape {shapes[0]}, which does not hold the result's "
-        f"{raster.shape} pixels. Pass the layer that was segmented"
-    )
+def _note(layer: Layer, source: Source, output: Output) -> None:
+    """Remember the layer as it has been left."""
+    record = layer.llpd_record
+    record.slots, record.checksums = output.slots, record.checksums | output.checksums
+    record.features = layer.features.copy() if hasattr(layer, "features") else None
+    if record.table is not None:
+        record.table.source = source
+        record.table.refresh()

@@ -12,7 +12,7 @@ from ...hierarchy.settings import HierarchySettings
 from ..controls.basic import Dial, Fold, check_box
 from ..controls.plot import Curve, Plot
 from ..layers.outputs import Output, image_output, level_output
-from ..layers.results import describe, discard, find
+from ..layers.results import describe
 from .panel import ImagePanel, call, counted
 
 _MOST_CURVES = 8
@@ -83,7 +83,7 @@ class HierarchyWidget(ImagePanel):
         tree = self.trees[self.frame_index()]
         level = min(self.level.slider.value, len(tree.levels) - 1)
         self.level.readout.value = counted(tree.n_segments[level], "segment")
-        layer = find(self.viewer, self.source, "hierarchy")
+        layer = self.find("hierarchy")
         splits = [split for split in tree.entropy_curves if split.level <= max(level, 1)]
         curves = []
         for split in sorted(splits, key=lambda split: -split.share)[:_MOST_CURVES]:
@@ -100,6 +100,9 @@ class HierarchyWidget(ImagePanel):
         source, trees, level = self.source, self.trees, self.level.slider.value
         if source is None or self.is_running:
             return
+        if source.is_stale:
+            self.run()
+            return
 
         def done(output: Output) -> None:
             self.show_outputs([output], describe(trees))
@@ -113,7 +116,7 @@ class HierarchyWidget(ImagePanel):
             self.say("Click the image.")
         elif self.source is not None:
             self.jobs.cancel("walker")
-            discard(self.viewer, self.source, "walker")
+            self.discard("walker")
 
     def _show_walker(self) -> None:
         if self.source is None:

@@ -1,24 +1,28 @@
 """What all the widgets share: their layout, the Run button, progress and tidying up."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
+import numpy as np
 from magicgui.widgets import Container
 from napari.layers import Image, Labels, Layer
 from napari.utils.theme import get_theme
 from qtpy.QtCore import Qt, QTimer
-from qtpy.QtWidgets import QFrame, QProgressBar, QScrollArea
+from qtpy.QtWidgets import QFrame, QProgressBar, QScrollArea, QWidget
 
+from ...features.settings import FeatureSettings
+from ...images.raster import Raster, as_raster
 from ...runtime import map_with_progress
 from ...runtime.settings import Settings
 from ..controls.basic import Fold, LayerChoice, Rows, Text, button, side_by_side
 from ..controls.form import SettingsForm
 from ..controls.picker import SourcePicker
-from ..jobs import JobRunner, explain
+from ..jobs import JobRunner, WarmUps, explain
 from ..layers.outputs import Output
-from ..layers.results import is_ours, place
+from ..layers.ownership import find, is_ours, record_of
+from ..layers.results import discard, place, share_units, unwrapped
 from ..layers.source import Frame, Source
 
 T = TypeVar("T")
@@ -33,7 +37,8 @@ class Panel(Container):
 
     def __init__(self, viewer: Any) -> None:
         super().__init__(labels=False)
-        self.viewer, self.jobs = viewer, JobRunner(self.native)
+        self.viewer, self.jobs = unwrapped(viewer), JobRunner(self.native)
+        self.warm_ups = WarmUps(self.jobs)
         self.layer_choices: list[LayerChoice] = []
         #: The layers that the work under way was started on.
         self.inputs: Sequence[Layer] = ()
@@ -51,7 +56,8 @@ class Panel(Container):
         self._timer.timeout.connect(self._show_progress)
         self.jobs.changed.connect(self._show_progress)
         self.jobs.failed.connect(self.complain)
-        self._is_listening = False
+        #: False once the dock is closed, when the controls may be gone.
+        self.is_open = False
         self._listen(True)
         # Closing a dock does no more than take its widget's parent away.
         self.native_parent_changed.connect(self._parent_changed)
@@ -102,6 +108,10 @@ class Panel(Container):
         """Whether a run is under way, which will replace the result on show."""
         return self.jobs.has("run")
 
+    def warm_up(self, work: Callable[[], Any]) -> None:
+        """Do some small job while the widget stands idle, so that its kernels are compiled."""
+        self.warm_ups.add(work)
+
     def say(self, message: str, is_error: bool = False) -> None:
         self._message, self._is_error = message, is_error
         self._show_progress()
@@ -140,6 +150,8 @@ class Panel(Container):
             if self.is_busy:
                 self.jobs.cancel()
                 self.say(f"Cancelled, because {event.value.name} was removed.")
+        if event.type == "inserted":
+            share_units(self.viewer)
         for choice in self.layer_choices:
             choice.refresh(self.viewer.layers)
 
@@ -159,12 +171,13 @@ class Panel(Container):
 
     def _parent_changed(self, parent: Any) -> None:
         self._listen(parent is not None)
+        self.warm_ups.set_allowed(parent is not None)
         self._show_progress()
 
     def _listen(self, wanted: bool) -> None:
-        if wanted == self._is_listening:
+        if wanted == self.is_open:
             return
-        self._is_listening, events = wanted, self.viewer.layers.events
+        self.is_open, events = wanted, self.viewer.layers.events
         links = [
             (e, self.layers_changed) for e in (events.inserted, events.removed, events.renamed)
         ]
@@ -213,7 +226,11 @@ class ImagePanel(Panel):
         self.source: Source | None = None
         #: Layers besides the inputs that no output may replace.
         self.spared: Sequence[Layer] = ()
-        self.picker = SourcePicker(viewer, offers_all_frames)
+        self.picker = SourcePicker(self.viewer, offers_all_frames)
+        # The choices that belong to an image, and the layer in each for the images that were left.
+        self._of_image: dict[LayerChoice, dict[Any, Any]] = {}
+        self._image_id: Any = None
+        self._notes: list[str] = []
         self.form = SettingsForm(kind, [*omit, "no_data"])
         self.mask = self.layer_choice(
             "Mask", "Work only where this Labels layer is not 0.", none="none"
@@ -222,27 +239,65 @@ class ImagePanel(Panel):
             "Superpixels", "Your own superpixels. 0 is left out.", none="find them"
         )
         self.settings_fold = Fold("Settings", self.mask)
-        if takes_superpixels:
-            self.settings_fold.rows.add(self.superpixels)
-        self.settings_fold.rows.add(self.picker.no_data)
-        self.head.add(self.picker)
+        self._takes_superpixels = takes_superpixels
+        self._in_use = Text()
+        self.head.add(self.picker, self._in_use)
+        for choice in (self.mask, self.superpixels):
+            choice.changed.connect(self._show_in_use)
 
-    def complete(self) -> None:
+    def complete(self, *last: QWidget) -> None:
         """Lay out the remaining settings and choose an image, once a subclass has its controls."""
         self.body.add(self.settings_fold)
         self.form.lay_out(self.settings_fold.rows)
-        self.settings_fold.rows.add(button("Reset", "Go back to the usual values.", self.reset))
+        own = [self.superpixels] * self._takes_superpixels
+        reset = button("Reset", "Go back to the usual values.", self.reset)
+        self.settings_fold.rows.add(self.picker.no_data, *own, *last, reset)
         self.picker.image_changed.connect(self._image_changed)
+        self.picker.reading_changed.connect(self.show_what_applies)
+        self.form.edited.connect(lambda _: self.show_what_applies())
         images = [layer for layer in self.viewer.layers if isinstance(layer, Image)]
         images = [layer for layer in images if not is_ours(layer)]
         selected = [layer for layer in images if layer in self.viewer.layers.selection]
         self.picker.refresh()
         if images:
             self.picker.image.value = (selected or images)[-1]
+        self._show_in_use()
         self.forget()
+
+    def layer_choice(
+        self,
+        label: str,
+        help: str,
+        kinds: Any = Labels,
+        none: str | None = None,
+        per_image: bool = True,
+    ) -> LayerChoice:
+        """A choice of layer. If `per_image`, each image has its own, and not another's strokes."""
+        choice = super().layer_choice(label, help, kinds, none)
+        if per_image:
+            self._of_image[choice] = {}
+            choice.accepts = self._may_lie_on_image
+            choice.refresh(self.viewer.layers)
+        return choice
 
     def reset(self) -> None:
         self.form.write(self.form.defaults)
+        self.show_what_applies()
+
+    def used_settings(self, settings: Any, raster: Raster) -> Collection[str]:
+        """The settings that can change the result for an image of this kind."""
+        if not isinstance(settings, FeatureSettings):
+            return settings.keys()
+        return (settings.keys() - FeatureSettings.declarations()) | settings.used_on(raster)
+
+    def show_what_applies(self) -> None:
+        """Hide the settings that cannot change the result."""
+        # Run will name a half-typed value if it stays.
+        with suppress(ValueError, TypeError):
+            if self.picker.image.value is not None:
+                settings = self.form.kind(**self.form.read(with_hidden=True))
+                used = self.used_settings(settings, self.picker.shown().outline())
+                self.form.hide(self.form.controls.keys() - used)
 
     def forget(self) -> None:
         """Let go of the result, and hide the controls that need one."""
@@ -261,7 +316,35 @@ class ImagePanel(Panel):
     ) -> list[Layer]:
         source, keep = source or self.source, (*self.inputs, *self.spared)
         assert source is not None
-        return [place(self.viewer, source, output, metadata, keep) for output in outputs]
+        owner, layers = type(self).__name__, []
+        for output in outputs:
+            before = self.find(output.role, source)
+            layers.append(place(self.viewer, owner, source, output, metadata, keep))
+            if before is not None and before != layers[-1] and before.visible:
+                self._notes.append(f"{before.name} is kept, and the result is a new layer.")
+        return layers
+
+    def find(self, role: str, source: Source | None = None) -> Any:
+        """This widget's layer for a role, on the image of the result or on another; or None."""
+        source = source or self.source
+        return source and find(self.viewer, type(self).__name__, source, role)
+
+    def discard(self, role: str) -> None:
+        """Remove this widget's layer for a role, unless the user has made it theirs."""
+        if (layer := self.find(role)) not in (*self.inputs, *self.spared):
+            discard(self.viewer, layer)
+
+    def finish(self, summary: str, notes: Sequence[str] = ()) -> None:
+        empty = self.source.empty_frames if self.source else ()
+        if empty:
+            frames = f"Frame{'s' * (len(empty) > 1)} {', '.join(map(str, empty))}"
+            notes = [*notes, f"{frames}: no valid pixel, so all is 0."]
+        super().finish(summary, [*notes, *self.take_notes()])
+
+    def take_notes(self) -> list[str]:
+        """What has yet to be said of layers that were spared."""
+        notes, self._notes = self._notes, []
+        return notes
 
     def show_result(self, output: Output, metadata: dict[str, Any]) -> None:
         """Show the main output, even if the user had hidden the last."""
@@ -282,6 +365,7 @@ class ImagePanel(Panel):
             self.jobs.cancel()
             self.forget()
         self.picker.refresh()
+        self._show_in_use()
         is_new_image = event.type == "inserted" and isinstance(layer, Image) and not is_ours(layer)
         if layer is not None and is_new_image and not self.is_busy:
             # One that is added from the console does not displace a result being worked on.
@@ -296,18 +380,59 @@ class ImagePanel(Panel):
             self.say("")
         self.form.report({})
         self.forget()
+        left, self._image_id = self._image_id, getattr(self.picker.image.value, "unique_id", None)
+        for choice, chosen in self._of_image.items():
+            if left is not None:
+                chosen[left] = getattr(choice.value, "unique_id", None)
+            choice.refresh(self.viewer.layers)
+            wanted = chosen.get(self._image_id)
+            layer = next((one for one in choice.choices if one and one.unique_id == wanted), None)
+            if layer in choice.choices:
+                choice.value = layer
+
+    def _may_lie_on_image(self, layer: Layer) -> bool:
+        record = record_of(layer)
+        images = [image.unique_id for image in self.picker.layers]
+        return record is None or not record.is_for_marking or record.image_id in images
+
+    def _show_in_use(self) -> None:
+        """Keep in sight what is chosen under Settings, which may be folded away."""
+        used = [each for each in (self.mask, self.superpixels) if each.value is not None]
+        self._in_use.value = "\n".join(f"{each.label}: {each.value.name}" for each in used)
+        self.head.set_visible(bool(used), self._in_use)
 
 
 def call(
     function: Callable[..., T], source: Source, given: dict[str, Labels], keywords: dict[str, Any]
 ) -> list[T]:
-    """Call one of the core's functions on every frame."""
+    """Call one of the core's functions on every frame.
 
-    def work(frame: Frame) -> T:
+    Of several frames, those without a valid pixel move to the source's `empty_frames`.
+    """
+
+    def work(frame: Frame) -> T | None:
         arrays = {name: source.labels(layer, frame).value for name, layer in given.items()}
-        return function(source.image(frame).value, **arrays, **keywords)
+        image = source.image(frame).value
+        try:
+            return function(image, **arrays, **keywords)
+        except ValueError as error:
+            if len(source.frames) == 1:
+                raise
+            if not _has_valid_pixel(as_raster(image, mask=arrays.get("mask"))):
+                return None
+            raise ValueError(f"Frame {frame}: {error}") from error
 
-    return map_with_progress(work, source.frames, "Frame")
+    found = dict(zip(source.frames, map_with_progress(work, source.frames, "Frame"), strict=True))
+    results = {frame: result for frame, result in found.items() if result is not None}
+    if not results:
+        raise ValueError("No frame has a valid pixel.")
+    source.frames, source.empty_frames = tuple(results), tuple(sorted(found.keys() - results))
+    return list(results.values())
+
+
+def _has_valid_pixel(raster: Raster) -> bool:
+    is_valid = (np.isfinite(raster.data) & (raster.data != raster.no_data)).any(axis=0)
+    return bool(np.any(is_valid if raster.mask is None else is_valid & raster.mask))
 
 
 def counted(number: int, noun: str) -> str:

@@ -12,6 +12,7 @@ from ..controls.basic import Count, Fold, button
 from ..controls.form import SettingsForm
 from ..controls.plot import Curve, Plot, eigenvalue_curve
 from ..layers.palette import COLOURS
+from ..layers.world import to_world
 from .panel import Panel, counted
 
 COLUMN = "llpd_cluster"
@@ -39,12 +40,12 @@ class PointsWidget(Panel):
         self._inspect_fold = Fold("Inspect", self.eigenvalues)
         self.body.add(settings, self._elbow_fold, self._inspect_fold)
         self.body.set_visible(False, self._elbow_fold, self._inspect_fold)
-        self.form.edited.connect(self._grey_out)
-        self._grey_out()
+        self.form.edited.connect(self._hide_unused)
+        self._hide_unused()
 
     def reset(self) -> None:
         self.form.write(self.form.defaults)
-        self._grey_out()
+        self._hide_unused()
 
     def start(self) -> None:
         layer = self.points.value
@@ -52,11 +53,11 @@ class PointsWidget(Panel):
             raise ValueError("Add or open a Points layer first.")
         self.inputs = (layer,)
         data, settings = layer.data.copy(), self.form.read() | {"n_clusters": self.counter.wanted}
-        origin, *ends = map(layer.data_to_world, np.eye(layer.ndim + 1, layer.ndim, -1))
-        to_world = np.subtract(ends, origin)
+        # Without the shift, and in one unit.
+        matrix = to_world(layer, [layer.units[-1]] * layer.ndim)[:-1, :-1]
 
         def work() -> tuple[Clustering, Any]:
-            result = cluster_points(data @ to_world, **settings)
+            result = cluster_points(data @ matrix.T, **settings)
             colours = COLOURS[result.labels % len(COLOURS)]
             colours[result.labels < 0] = _NOISE_COLOUR
             return result, colours
@@ -86,9 +87,9 @@ class PointsWidget(Panel):
             line = Curve(ranks[[0, -1]], np.full(2, threshold), _THRESHOLD_COLOUR)
             self.elbow.draw([Curve(ranks, distances[ranks]), line], "points, sorted")
 
-    def _grey_out(self) -> None:
+    def _hide_unused(self) -> None:
         denoising = self.form.controls["denoising"].value
         idle = set() if denoising == "average" else {"precluster_size"}
-        self.form.grey_out(
+        self.form.hide(
             idle if denoising == "remove" else idle | {"noise_neighbors", "noise_threshold"}
         )

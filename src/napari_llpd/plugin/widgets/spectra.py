@@ -1,19 +1,26 @@
 """The plot of each segment's mean spectrum."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from napari.layers import Labels
 
-from ...measurement.statistics import channel_names
-from ...segmentation.result import Segmentation
+from ...images.raster import Raster
+from ...measurement.statistics import Statistics, channel_names
 from ..controls.plot import Curve, Plot
 
 _MOST_CURVES = 20
 _MOST_NAMED_CHANNELS = 6
 
 
-def draw_spectra(plot: Plot, result: Segmentation, layer: Labels) -> None:
-    """Plot the largest segments in their labels' colours. `result.statistics` must be ready."""
-    statistics, raster = result.statistics, result.image
+def draw_spectra(
+    plot: Plot,
+    statistics: Statistics,
+    raster: Raster,
+    layer: Labels,
+    left_out_bands: Sequence[int] = (),
+) -> None:
+    """Plot the largest segments in their labels' colours."""
     rows = np.argsort(-statistics.sizes, kind="stable")[:_MOST_CURVES]
     colours = layer.colormap.map(statistics.labels[rows])
     means, spreads = statistics.means.copy(), statistics.spreads
@@ -25,7 +32,7 @@ def draw_spectra(plot: Plot, result: Segmentation, layer: Labels) -> None:
         if len(positions) <= 10:
             ticks = {float(label): str(label) for label in statistics.labels}
     else:
-        means[:, list(result.left_out_bands)] = np.nan
+        means[:, list(left_out_bands)] = np.nan
         x, x_label = np.arange(n_channels, dtype=float), "band"
         if raster.wavelengths is not None:
             x, units = np.asarray(raster.wavelengths, float), raster.wavelength_units

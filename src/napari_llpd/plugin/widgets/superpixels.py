@@ -14,10 +14,8 @@ from ...tiling.settings import TiledSettings
 from ...tiling.slic import REGION_SIZE, slic
 from ..controls.basic import Fold, check_box, in_columns
 from ..layers.blank import point_style
-from ..layers.display import fingerprint
-from ..layers.geometry import Layout, arrange_points
-from ..layers.outputs import Output, image_output, outlines_output
-from ..layers.results import discard
+from ..layers.geometry import Layout
+from ..layers.outputs import Output, image_output, outlines_output, points_output
 from ..layers.source import Source
 from .panel import ImagePanel, call, counted
 
@@ -50,7 +48,11 @@ class SuperpixelsWidget(ImagePanel):
             labels = call(slic, source, given, keywords)
             output = outlines_output(source, labels)
             finest = output.data[0] if isinstance(output.data, list) else output.data
-            return labels, output, int(finest.max())
+            return (
+                labels,
+                output,
+                max(int(output.slots.frame(finest, f).max()) for f in source.frames),
+            )
 
         def done(value: tuple[list[Any], Output, int]) -> None:
             self.source, self._settings = source, keywords
@@ -77,7 +79,7 @@ class SuperpixelsWidget(ImagePanel):
         self.jobs.cancel("extras")
         wanted = [role for role, box in self.extras.items() if box.value]
         for role in self.extras.keys() - wanted:
-            discard(self.viewer, source, role)
+            self.discard(role)
 
         def done(outputs: list[Output]) -> None:
             if labels is self._found:
@@ -101,8 +103,5 @@ def _summaries(source: Source, frames: Sequence[Any], wanted: Sequence[str]) -> 
     outputs = [image_output(source, _MEANS, pictures, Layout.INPUT)] if pictures else []
     if _CENTRES in wanted:
         side = (labels.size / len(found.labels)) ** (1 / labels.ndim)
-        points, style = arrange_points(source, centres), point_style(side / 4)
-        outputs.append(
-            Output(_CENTRES, "points", points, style=style, fingerprint=fingerprint(points))
-        )
+        outputs.append(points_output(source, _CENTRES, centres, **point_style(side / 4)))
     return outputs

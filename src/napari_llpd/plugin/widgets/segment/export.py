@@ -1,45 +1,36 @@
-"""A result as a script for the console, or as a table."""
+"""A result as a script for the console."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from typing import Any
 
+import numpy as np
 from napari.layers import Labels
 
-from ....measurement.statistics import write_csv
-from ....segmentation.result import Segmentation
-from ...layers.display import fingerprint
+from ...layers.outputs import frames_of
 from ...layers.source import Source
+from ...layers.tables import frame_labels
 
-_IMPORTS = {"dask.array.": "import dask.array", "np.": "import numpy as np"}
-
-
-def script(
-    source: Source,
-    results: Sequence[Segmentation],
-    given: Mapping[str, Labels],
-    strokes: Labels | None,
-) -> str:
-    """Python that repeats these frames' results from the viewer's layers."""
-    layers = {**given, "strokes": strokes} if strokes is not None else given
-    lines = []
-    for frame, result in zip(source.frames, results, strict=True):
-        arrays = {name: source.labels(layer, frame).code for name, layer in layers.items()}
-        own_import, _, *body = result.to_python(source.image(frame).code, **arrays).splitlines()
-        lines += [*body, "results.append(result)"] if len(results) > 1 else body
-    text = "\n".join(["results = []", *lines] if len(results) > 1 else lines)
-    imports = [line for prefix, line in _IMPORTS.items() if prefix in text]
-    return "\n".join([*imports, own_import, "", text, ""])
+_IMPORTS = {
+    "affine.Affine(": "import affine",
+    "dask.array.": "import dask.array",
+    "np.": "import numpy as np",
+    "resampled(": "from napari_llpd.images.resampling import resampled",
+}
 
 
-def input_fingerprints(given: Mapping[str, Labels]) -> list[int | None]:
-    return [fingerprint(layer.data) for layer in given.values()]
+def script(source: Source, result: Any, layers: Mapping[str, Labels]) -> str:
+    """Python that repeats a result from the viewer's layers, which are named by their keywords."""
+    frame = source.only_frame
+    arrays = {name: source.labels(layer, frame).code for name, layer in layers.items()}
+    text = result.to_python(source.image(frame).code, **arrays)
+    return "\n".join([*(line for word, line in _IMPORTS.items() if word in text), text])
 
 
-def write_table(source: Source, results: Sequence[Segmentation], path: str) -> None:
-    """A row for each segment, and in a time series for each frame."""
-    import pandas as pd
-
-    tables = [result.table() for result in results]
-    if source.time_axis is not None:
-        for frame, table in zip(source.frames, tables, strict=True):
-            table.insert(0, "frame", frame)
-    write_csv(pd.concat(tables), path)
+def is_painted_over(layer: Labels, source: Source, result: Any) -> bool:
+    """Whether a layer shows anything but its result."""
+    pairs = zip(source.frames, frames_of(source, result), strict=True)
+    return any(
+        isinstance(labels, np.ndarray)
+        and not np.array_equal(labels, frame_labels(layer, source, frame, copy=False))
+        for frame, labels in pairs
+    )

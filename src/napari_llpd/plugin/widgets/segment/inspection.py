@@ -9,15 +9,15 @@ from magicgui.widgets import CheckBox
 from ...controls.basic import Choice, Fold, check_box, in_columns
 from ...controls.plot import Plot, eigenvalue_curve
 from ...layers.outputs import Output, image_output
-from ...layers.results import describe, discard
+from ...layers.results import describe
 from ..panel import ImagePanel
 
 
 class InspectFold(Fold):
     """The degree and contour maps, the distance from a clicked superpixel, and the eigenvalues."""
 
-    def __init__(self, owner: ImagePanel, maps: Sequence[CheckBox], cuts: Callable) -> None:
-        self._owner, self._cuts = owner, cuts
+    def __init__(self, owner: ImagePanel, maps: Sequence[CheckBox], result: Callable) -> None:
+        self._owner, self._result = owner, result
         self._pixel: tuple[int, ...] | None = None
         self.distance = Choice(
             "Distance",
@@ -52,10 +52,9 @@ class InspectFold(Fold):
             self._show_distances()
 
     def draw_eigenvalues(self) -> None:
-        owner = self._owner
-        if not (self.isExpanded() and self._cuts()):
+        owner, result = self._owner, self._result()
+        if not (self.isExpanded() and result):
             return
-        result = self._cuts()[owner.frame_index()]
 
         def done(values: Any) -> None:
             self.plot.draw([eigenvalue_curve(values, result.n_segments)], "number")
@@ -66,25 +65,22 @@ class InspectFold(Fold):
         owner, self._pixel = self._owner, None
         if is_on:
             owner.say("Click the image.")
-        elif owner.source is not None:
+        else:
             owner.jobs.cancel("distances")
-            discard(owner.viewer, owner.source, "distance")
+            owner.discard("distance")
 
     def _show_distances(self) -> None:
         owner, pixel, distance = self._owner, self._pixel, self.distance.value
-        if owner.source is None or pixel is None:
+        source, result = owner.source, self._result()
+        if source is None or result is None or pixel is None:
             return
-        source, result = (
-            owner.source.one_frame(owner.frame_index()),
-            self._cuts()[owner.frame_index()],
-        )
 
         def work() -> Output:
             distances = result.distance_from(pixel, distance)
             return image_output(source, "distance", [distances], colormap="magma")
 
         def done(output: Output) -> None:
-            owner.show_outputs([output], describe([result]) | {"pixel": pixel}, source)
+            owner.show_outputs([output], describe(result) | {"pixel": pixel}, source)
             owner.say(f"Distance from pixel {pixel}: dark is near.")
 
         owner.jobs.submit("distances", work, done)

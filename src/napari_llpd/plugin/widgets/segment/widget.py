@@ -1,6 +1,6 @@
 """The Segment widget."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,22 +8,28 @@ import napari.viewer
 from napari.layers import Labels
 from qtpy.QtWidgets import QApplication, QFileDialog
 
-from ....segmentation.presets import PRESETS, default_preset, used_settings
+from ....images.raster import Raster
+from ....measurement.statistics import write_csv
+from ....segmentation.presets import used_settings
 from ....segmentation.result import Segmentation
 from ....segmentation.segment import segment
 from ....segmentation.settings import SegmentSettings
 from ...controls.basic import Count, Fold, button, check_box, in_columns, side_by_side
 from ...controls.plot import Plot
 from ...layers.composite import composite_output
-from ...layers.outputs import EXTRAS, Output, extra_outputs, features_table, segments_output
-from ...layers.results import describe, discard, find, place
-from ..panel import ImagePanel, call, counted
+from ...layers.display import fingerprint
+from ...layers.outputs import EXTRAS, Output, extra_outputs, segments_output
+from ...layers.results import describe
+from ...layers.source import Source
+from ...layers.tables import whole_table
+from ..panel import ImagePanel, counted
 from ..spectra import draw_spectra
-from .export import input_fingerprints, script, write_table
+from .classes import ClassesFold
+from .export import is_painted_over, script
 from .inspection import InspectFold
+from .method import PresetControl
+from .rehearsal import rehearse
 from .strokes import StrokesFold
-
-Results = Sequence[Segmentation]
 
 _MAPS = ("degree_map", "contour_map")
 
@@ -33,114 +39,117 @@ class SegmentWidget(ImagePanel):
 
     def __init__(self, viewer: napari.viewer.Viewer) -> None:
         super().__init__(viewer, SegmentSettings, omit=["n_segments"])
-        #: A result for each frame, as shown; `cuts` are the same before any strokes.
-        self.results: Results = ()
-        self.cuts: Results = ()
+        #: The result on show, of one frame or of all; `cut` is the same before any strokes.
+        self.result: Any = None
+        self.cut: Any = None
         self._given: dict[str, Labels] = {}
-        self._fingerprints: list[int | None] = []
-        self._measured: Results = ()
+        self._checksums: dict[str, Any] = {}
+        # The layer of strokes behind the result on show, and their checksum.
+        self._followed: tuple[Labels | None, int | None] = (None, None)
+        self._table: Any = None
         self._stale: set[str] = set()
-        self._usual = dict(self.form.defaults)
+        self._rehearsed: set[tuple[Any, ...]] = set()
 
-        declared = SegmentSettings.declarations()["n_segments"]
-        self.counter = Count(declared, "After a run, drag it to re-cut the result.")
         self.composite_button = button(
             "Show in false colour", "Add a picture made of three of the bands.", self.add_composite
         )
-        self.head.add(self.composite_button, self.counter)
-        self.form.lay_out(self.head, ["preset"])
+        self.head.add(self.composite_button)
+        self.preset = PresetControl(self.form, self.head)
+        declared = SegmentSettings.declarations()["n_segments"]
+        self.counter = Count(declared, "After a run, drag it to re-cut the result.")
+        self.head.add(self.counter)
+        self.classes = ClassesFold(self, lambda: self.result, self._edited)
         self.extras = {name: check_box(e.label, e.help) for name, e in EXTRAS.items()}
         self.strokes = StrokesFold(self, self._follow_strokes)
         self.spectra = Plot("mean ± standard deviation")
-        self.inspect = InspectFold(self, [self.extras[name] for name in _MAPS], lambda: self.cuts)
-        self.inspect.distance.changed.connect(lambda: self.refresh_extras(_MAPS))
+        self.inspect = InspectFold(self, [self.extras[name] for name in _MAPS], self._single)
         self.copy_button = button(
             "Copy as Python", "Copy a script that repeats this result in the console.", self.copy
         )
         self.export_button = button(
-            "Export table…", "Save each segment's size, centre and means as CSV.", self._ask_path
+            "Export table…", "Save each segment's size, shape and means as CSV.", self._ask_path
         )
         others = [box for name, box in self.extras.items() if name not in _MAPS]
         self.extras_fold = Fold("Extra layers", in_columns(others))
-        self.spectra_fold = Fold("Spectra", self.spectra, is_open=True)
-        exports = side_by_side(self.copy_button, self.export_button)
-        self._after_run = [self.strokes, self.spectra_fold, self.inspect, exports]
-        self.body.add(self.extras_fold, *self._after_run)
+        self.spectra_fold = Fold("Spectra", self.spectra)
+        exports = side_by_side(self.export_button, self.copy_button)
+        self._after_run = [self.classes, exports, self.spectra_fold]
+        self._for_one_frame = [self.strokes, self.extras_fold, self.inspect]
+        self.body.add(*self._after_run, *self._for_one_frame)
 
         self.counter.edited.connect(self._recut)
-        self.form.edited.connect(self._setting_edited)
-        self.picker.reading_changed.connect(self._follow_preset)
+        self.inspect.distance.changed.connect(lambda: self._refresh_extras(_MAPS))
         for name, box in self.extras.items():
             box.changed.connect(partial(self._extra_toggled, name))
-        self.complete()
-        self._follow_preset()
+        self.complete(self.preset.parts)
 
     def start(self) -> None:
         source, given, keywords = self.begin()
         keywords["n_segments"] = self.counter.wanted
 
-        def work() -> tuple[Any, ...]:
-            fingerprints = input_fingerprints(given)
-            results = call(segment, source, given, keywords)
-            return results, segments_output(source, results), fingerprints
+        def work() -> tuple[Any, Output, dict[str, Any]]:
+            checksums, frame = _checksums(source, given), source.only_frame
+            # Copies, since a time series reads them again at a re-cut.
+            arrays = {name: source.labels(each, frame).value.copy() for name, each in given.items()}
+            result = segment(source.image(frame).value, **arrays, **keywords)
+            return result, segments_output(source, [result]), checksums
 
-        def done(value: tuple[Any, ...]) -> None:
-            results, output, self._fingerprints = value
-            self.source, self._given, self.cuts = source, given, results
-            self._stale = set(EXTRAS)
+        def done(value: tuple[Any, Output, dict[str, Any]]) -> None:
+            result, output, self._checksums = value
+            if self.source is None:
+                has_spectra = source.n_channels > 3 and not source.colour
+                self.spectra_fold.toggleButton().setChecked(has_spectra)
+            self.source, self._given, self.cut = source, given, result
+            self._stale, self._followed = set(EXTRAS), (None, None)
             self.strokes.release()
-            self.form.report(results[0].settings)
-            self._show(results, output)
-            self.finish(_summary(results), [note for each in results for note in each.notes])
+            self.form.report(result.settings)
+            self._show(result, output)
+            self.finish(self._summary(), result.notes)
             self.inspect.restart()
             if self.counter.wanted != keywords["n_segments"]:
                 self._recut()
 
         self.jobs.submit("run", work, done)
 
-    def revise(self, change: Callable[[], Results], is_cut: bool) -> None:
-        """Replace the results with what `change` makes in the worker."""
-        source = self.source
-        if source is None or self.is_running:
-            return
-
-        def work() -> tuple[Results, Output]:
-            results = change()
-            return results, segments_output(source, results)
-
-        def done(value: tuple[Results, Output]) -> None:
-            results, output = value
-            self.cuts = results if is_cut else self.cuts
-            self._stale |= {name for name, extra in EXTRAS.items() if extra.follows_cut}
-            self._show(results, output)
-            notes = dict.fromkeys(note for each in results for note in each.notes)
-            self.say("\n".join([f"{_summary(results)}.", *notes]))
-
-        self.jobs.cancel("details")
-        self.jobs.submit("revise", work, done)
-
     def forget(self) -> None:
         super().forget()
-        self.results = self.cuts = self._measured = ()
+        self.result = self.cut = None
+        self._listen_to_table(None)
         self.counter.report(None)
         self.strokes.release()
-        self.body.set_visible(False, *self._after_run)
+        self.classes.restart()
+        self.body.set_visible(False, *self._after_run, *self._for_one_frame)
 
     def reset(self) -> None:
-        self.form.write({k: v for k, v in self._usual.items() if k != "preset"})
-        self._grey_out()
+        self.form.write({k: v for k, v in self.preset.usual.items() if k != "preset"})
+        self.show_what_applies()
 
-    def refresh_extras(self, names: Sequence[str]) -> None:
-        """Make these optional layers again, if they are ticked."""
-        self._stale.update(names)
-        self._submit_details()
+    def show_what_applies(self) -> None:
+        self.preset.follow(self.picker.is_colour)
+        self.composite_button.visible = self.picker.has_bands
+        super().show_what_applies()
+
+    def used_settings(self, settings: Any, raster: Raster) -> Collection[str]:
+        """Also rehearses a run with them, the first time that their kernels may be new."""
+        method = {name: settings[name] for name in ("preset", "features") if name in settings}
+        kind = (
+            raster.data.dtype,
+            raster.n_channels,
+            len(raster.shape),
+            raster.rgb,
+            *method.values(),
+        )
+        if kind not in self._rehearsed and method.get("features") != "dinov2":
+            self._rehearsed.add(kind)
+            self.warm_ups.add(partial(rehearse, raster, **method), is_urgent=True)
+        return used_settings(settings, raster)
 
     def add_composite(self) -> None:
         with self.reporting():
             source = self.picker.source()
 
             def done(value: tuple[Output, tuple[int, ...]]) -> None:
-                layer = place(self.viewer, source, value[0], {"bands": value[1]})
+                (layer,) = self.show_outputs([value[0]], {"bands": value[1]}, source)
                 # Just above its source, where it hides no result.
                 layers = self.viewer.layers
                 above = max(layers.index(each) for each in source.layers) + 1
@@ -152,140 +161,178 @@ class SegmentWidget(ImagePanel):
 
     def copy(self) -> None:
         """Put a script that repeats the result on the clipboard."""
+        strokes, layer = self._followed[0], self.find("segments")
 
-        def work() -> str:
-            assert self.source is not None
-            if input_fingerprints(self._given) != self._fingerprints:
-                raise ValueError("The mask or superpixels have changed. Run again, then copy.")
-            return script(self.source, self.results, self._given, strokes)
+        def work() -> tuple[str, bool]:
+            source, result = self.source, self.result
+            assert source is not None
+            if _checksums(source, self._given) != self._checksums:
+                raise ValueError("The image, mask or superpixels have changed. Run again first.")
+            layers = self._given | ({} if strokes is None else {"strokes": strokes})
+            is_painted = layer is not None and is_painted_over(layer, source, result)
+            return script(source, result, layers), is_painted
 
-        def done(text: str) -> None:
+        def done(value: tuple[str, bool]) -> None:
             clipboard = QApplication.clipboard()
             assert clipboard is not None
-            clipboard.setText(text)
-            self.say("Copied. Paste it into napari's console.")
+            clipboard.setText(value[0])
+            lacks = " It does not repeat what you painted on the segments." * value[1]
+            self.say(f"Copied. Paste it into napari's console.{lacks}")
 
-        strokes = self.strokes.followed
-        if any(layer not in self.viewer.layers for layer in self._given.values()):
-            self.complain("The mask or superpixels were removed. Run again, then copy.")
-        elif self.results != self.cuts and strokes != self.strokes.layer.value:
+        if self.source is None or self.source.is_stale:
+            self.complain("The image has changed. Run again first.")
+        elif any(each not in self.viewer.layers for each in self._given.values()):
+            self.complain("The mask or superpixels were removed. Run again first.")
+        elif strokes is not None and strokes != self.strokes.layer.value:
             self.complain("The result follows strokes. Choose their layer again, then copy.")
         else:
             self.jobs.submit("copy", work, done)
 
     def export(self, path: str) -> None:
-        """Write the table of segments as CSV."""
-        assert self.source is not None
-        work = partial(write_table, self.source, self.results, path)
-        self.jobs.submit("export", work, lambda _: self.say(f"Saved {path}."))
+        """Write the table of the layer of segments, as it is now, as CSV."""
+        layer = self.find("segments")
+        if layer is None or self.source is None:
+            self.complain("The layer of segments is gone. Run again.")
+            return
+        source = self.source.refreshed()
+        self.jobs.submit(
+            "export",
+            lambda: write_csv(whole_table(layer, source), path),
+            lambda _: self.say(f"Saved {path}."),
+        )
 
     def clicked(self, position: Sequence[float]) -> None:
-        self.inspect.clicked(position)
-
-    def slice_changed(self) -> None:
-        if len(self.results) > 1:
-            self._draw_spectra()
-            self.inspect.draw_eigenvalues()
+        (self.inspect if self.inspect.follows_clicks.value else self.classes).clicked(position)
 
     def _ask_path(self) -> None:
         path, _ = QFileDialog.getSaveFileName(self.native, "Export table", "segments.csv", "*.csv")
         if path:
             self.export(path)
 
+    def _single(self) -> Segmentation | None:
+        """The result, unless it is that of a whole time series."""
+        return self.result if isinstance(self.result, Segmentation) else None
+
     def _recut(self) -> None:
-        wanted = self.counter.wanted
+        wanted, source = self.counter.wanted, self.source
         self.strokes.release()
-        self.revise(lambda: [result.recut(wanted) for result in self.cuts], is_cut=True)
+        if source is None or self.is_running:
+            return
+        if source.frame_at(self.viewer.dims.point) in source.frames:
+            self._revise(lambda: (self.cut.recut(wanted), None), None)
+        else:
+            self.run()
 
-    def _follow_strokes(self, refine: Callable[[Any, Segmentation], Segmentation]) -> None:
-        frames = self.source.frames if self.source else ()
-        self.revise(lambda: list(map(refine, frames, self.cuts)), is_cut=False)
+    def _follow_strokes(self, layer: Labels) -> None:
+        source = self.source
 
-    def _show(self, results: Results, output: Output) -> None:
-        self.results = results
-        output.state["features"] = None
-        self.show_result(output, describe(results))
-        self.counter.report(self.cuts[self.frame_index()].n_segments)
+        def refined() -> tuple[Any, int | None]:
+            assert source is not None
+            # A copy, since the user paints on while this runs.
+            strokes = source.labels(layer, source.only_frame).value.copy()
+            checksum, painted = fingerprint(strokes), strokes[strokes != 0]
+            if checksum is not None and self._followed == (layer, checksum):
+                return self.result, checksum
+            is_enough = painted.size != 0 and bool(painted.min() != painted.max())
+            return (self.cut.refine(strokes) if is_enough else self.cut), checksum
+
+        if self._single():
+            self._revise(refined, layer)
+
+    def _revise(self, change: Callable[[], tuple[Any, int | None]], strokes: Labels | None) -> None:
+        """Show what `change` makes in the worker, or run afresh if the image has changed."""
+        source = self.source
+        if source is None or self.is_running:
+            return
+
+        def work() -> tuple[Any, int | None, Output | None] | None:
+            if source.is_stale or source.checksums() != self._checksums["image"]:
+                return None
+            result, checksum = change()
+            is_same = result is self.result
+            return result, checksum, None if is_same else segments_output(source, [result])
+
+        def done(value: tuple[Any, int | None, Output | None] | None) -> None:
+            if value is None:
+                self.run()
+            elif (output := value[2]) is not None:
+                result, checksum, _ = value
+                self.cut = result if strokes is None else self.cut
+                self._followed = (None, None) if result is self.cut else (strokes, checksum)
+                self._stale |= {name for name, extra in EXTRAS.items() if extra.follows_cut}
+                self._show(result, output)
+                self.say("\n".join([f"{self._summary()}.", *result.notes, *self.take_notes()]))
+
+        self.jobs.cancel("extras")
+        self.jobs.submit("revise", work, done)
+
+    def _edited(self, result: Any) -> None:
+        self.cut = result if self.cut is self.result else self.cut
+        has_new_labels, self.result = result.labels is not self.result.labels, result
+        if has_new_labels:
+            self._refresh_extras([name for name, extra in EXTRAS.items() if extra.follows_cut])
+
+    def _show(self, result: Any, output: Output) -> None:
+        self.result = result
+        self.jobs.cancel("edit")
+        self.show_result(output, describe(result))
+        self._listen_to_table(self.find("segments").llpd_record.table)
+        self.counter.report(self.cut.n_segments)
+        self.classes.restart()
         self.body.set_visible(True, *self._after_run)
-        self._draw_spectra()
+        self.body.set_visible(self._single() is not None, *self._for_one_frame)
         self.strokes.keep_on_top()
         if not self.jobs.has("revise"):
             self.inspect.draw_eigenvalues()
-            self._submit_details()
+            self._refresh_extras()
 
-    def _submit_details(self) -> None:
-        """Bring one more thing up to date: first the table and spectra, then each extra layer."""
-        source, results = self.source, self.results
-        if source is None or self.is_running:
+    def _listen_to_table(self, table: Any) -> None:
+        for each, verb in ((self._table, "disconnect"), (table, "connect")):
+            if each is not None:
+                getattr(each.updated, verb)(self._measured)
+                getattr(each.failed, verb)(self.complain)
+        self._table = table
+
+    def _measured(self) -> None:
+        layer, measurement = self.find("segments"), self._table.measurement
+        if layer is not None and self.is_open:
+            self.classes.show_segments(layer, measurement)
+            left_out = getattr(self.result, "left_out_bands", ())
+            draw_spectra(self.spectra, measurement.statistics, measurement.raster, layer, left_out)
+
+    def _refresh_extras(self, stale: Collection[str] = ()) -> None:
+        """Bring the ticked optional layers up to date, one after another."""
+        self._stale.update(stale)
+        source, result = self.source, self._single()
+        if source is None or result is None or self.is_running:
             return
         names = [name for name, box in self.extras.items() if box.value and name in self._stale][:1]
 
-        def measured(features: Any) -> None:
-            if results is self.results:
-                if (layer := find(self.viewer, source, "segments")) is not None:
-                    layer.features = features
-                self._measured = results
-                self._draw_spectra()
-                self._submit_details()
+        def done(outputs: list[Output]) -> None:
+            self._stale.difference_update(names)
+            self.show_outputs(outputs, describe(result))
+            self.strokes.keep_on_top()
+            self._refresh_extras()
 
-        def made(outputs: list[Output]) -> None:
-            if results is self.results:
-                self._stale.difference_update(names)
-                self.show_outputs(outputs, describe(results))
-                self.strokes.keep_on_top()
-                self._submit_details()
-
-        self.jobs.cancel("details")
-        if self._measured is not results:
-            self.jobs.submit("details", partial(_measure, results), measured)
-        elif names:
-            work = partial(extra_outputs, source, results, names, self.inspect.distance.value)
-            self.jobs.submit("details", work, made)
-
-    def _draw_spectra(self) -> None:
-        layer = self.source and find(self.viewer, self.source, "segments")
-        if layer is not None and self._measured is self.results:
-            draw_spectra(self.spectra, self.results[self.frame_index()], layer)
+        self.jobs.cancel("extras")
+        if names:
+            work = partial(extra_outputs, source, [result], names, self.inspect.distance.value)
+            self.jobs.submit("extras", work, done)
 
     def _extra_toggled(self, name: str, is_wanted: bool) -> None:
-        if is_wanted:
-            self.refresh_extras([name])
-        elif self.source is not None:
-            discard(self.viewer, self.source, EXTRAS[name].label.lower(), self.inputs)
-            self._submit_details()
+        if not is_wanted:
+            self.discard(EXTRAS[name].label.lower())
+        self._refresh_extras([name])
 
-    def _setting_edited(self, name: str) -> None:
-        if name == "preset":
-            self._follow_preset()
-        self._grey_out()
-
-    def _follow_preset(self) -> None:
-        """Show the values in which the preset differs from the last, and keep the other edits."""
-        automatic = default_preset(self.picker.is_colour)
-        self.form.controls["preset"].native.setItemText(0, f"automatic ({automatic})")
-        self.composite_button.visible = self.picker.has_bands
-        preset = self.form.controls["preset"].value or automatic
-        before, self._usual = self._usual, self.form.defaults | dict(PRESETS[preset])
-        self.form.write({k: v for k, v in self._usual.items() if before.get(k) != v})
-        self._grey_out()
-
-    def _grey_out(self) -> None:
-        try:
-            settings, source = SegmentSettings(**self.form.read()), self.picker.source()
-            used = used_settings(settings, settings.read(source.image(source.frames[0]).value))
-            self.form.grey_out(self.form.controls.keys() - used)
-        except ValueError:
-            return  # A half-typed value; Run will name it if it stays.
+    def _summary(self) -> str:
+        assert self.source is not None
+        text, n_frames = counted(self.result.n_segments, "segment"), len(self.source.frames)
+        if self._single():
+            return text
+        return f"{n_frames} frames of {'up to ' * (not self.result.shares_classes)}{text}"
 
 
-def _measure(results: Results) -> Any:
-    """The features table. Every frame's statistics are then ready for the window to read."""
-    for result in results:
-        result.statistics  # noqa: B018
-    return features_table(results)
-
-
-def _summary(results: Results) -> str:
-    counts = sorted({result.n_segments for result in results})
-    text = f"{counts[0]} to " * (len(counts) > 1) + counted(counts[-1], "segment")
-    return text if len(results) == 1 else f"{len(results)} frames of {text}"
+def _checksums(source: Source, given: dict[str, Labels]) -> dict[str, Any]:
+    frame = source.only_frame
+    arrays = {name: fingerprint(source.labels(layer, frame).value) for name, layer in given.items()}
+    return {"image": source.checksums(), **arrays}
