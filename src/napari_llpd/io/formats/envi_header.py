@@ -87,7 +87,7 @@ class Header:
 def _parse(text: str, name: str) -> dict[str, list[str]]:
     """Return each field's entries; a plain value is a list of one."""
     # Some cameras end the file with a null or an end-of-file mark.
-    stripped = (line.strip() for line in text.rstrip("\0\x1a").strip().split("\n")[1:])
+    stripped = (line.strip() for line in text.rstrip("\0\x1a\n").strip().split("\n")[1:])
     text = "\n".join(line for line in stripped if not line.startswith(";"))
     text = re.sub(r"\}[ \t]*;.*", "}", re.sub(r"=\s*\{", "= {", text))
     fields = {}
