@@ -24,6 +24,7 @@ from .runtime import watch as watch
 from .segmentation.presets import PRESETS as PRESETS
 from .segmentation.result import Segmentation as Segmentation
 from .segmentation.segment import segment as segment
+from .segmentation.series import SegmentedSeries as SegmentedSeries
 from .segmentation.settings import SegmentSettings as SegmentSettings
 from .superpixels.settings import SuperpixelSettings as SuperpixelSettings
 from .tiling.slic import slic as slic

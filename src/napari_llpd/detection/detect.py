@@ -75,7 +75,8 @@ class TargetDetector:
     ) -> None:
         given = DetectionSettings.from_keywords(settings)
         shared = {item.name: given[item.name] for item in fields(SuperpixelSettings)}
-        raster, resolved = resolve(image, mask, {**shared, "preset": "materials"})
+        raster = given.read(image, mask)
+        resolved = resolve(raster, {**shared, "preset": "materials"})
         self.settings = replace(given, region_size=resolved.region_size)
         divided = WholeImage(
             raster, resolved, partial(Materials.analysis, settings=resolved, shape=raster.shape)

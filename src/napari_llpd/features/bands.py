@@ -65,7 +65,9 @@ def fit_bands(raster: Raster, settings: FeatureSettings) -> BandMap:
     by_angle = settings.spectral_distance == "angle"
     if by_angle and len(bands) == 1:
         raise ValueError("spectral_distance='angle' needs two or more bands; use 'euclidean'")
-    is_plain = (raster.rgb or len(offered) == 1) and not by_angle
+    is_plain = (
+        len(offered) == 1 or (raster.rgb and settings.channel_scaling == "joint")
+    ) and not by_angle
     if is_plain and raster.data.dtype.itemsize <= 2:
         return BandMap(bands, np.zeros(len(bands), np.float32))
 

@@ -1,8 +1,9 @@
 """The settings that turn an image into features."""
 
-import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from ..images.cube import Cube
 from ..images.probes import alpha_looks_measured
@@ -67,6 +68,14 @@ class FeatureSettings(Settings):
         choices=("lab", "luv", "rgb"),
     )
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # As plain values, so that settings compare, print and are saved alike however given.
+        for name in ("channel_axis", "rgb", "spacing"):
+            if isinstance(getattr(self, name), np.generic | np.ndarray | list | tuple):
+                plain = np.asarray(getattr(self, name)).tolist()
+                object.__setattr__(self, name, tuple(plain) if isinstance(plain, list) else plain)
+
     def used_on(self, raster: Raster) -> set[str]:
         """Those of these settings that can change the features of this image."""
         used = {"seed", "no_data"}
@@ -88,10 +97,7 @@ class FeatureSettings(Settings):
             spacing=self.spacing,
             no_data=self.no_data,
         )
-        if self.rgb is None and alpha_looks_measured(raster):
-            warnings.warn(
-                "image's fourth channel is taken as alpha and not used, but looks like a band. "
-                "Pass rgb=False to use it, or rgb=True if it is alpha",
-                stacklevel=2,
-            )
+        is_guessed = self.rgb is None and not isinstance(image, Cube | Raster)
+        if is_guessed and alpha_looks_measured(raster):
+            return replace(raster, rgb=False)
         return raster

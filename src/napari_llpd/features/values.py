@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..images.pixels import over_slabs
-from ..images.raster import Raster
+from ..images.raster import EmptyImageError, Raster
 from ..runtime import checkpoint, spread
 from .bands import BandMap, fit_bands
 from .colour import convert_colours
@@ -79,13 +79,13 @@ def extract_features(raster: Raster, settings: FeatureSettings) -> Features:
     band_map = fit_bands(raster, settings)
     values, valid = components(raster, band_map)
     if not valid.any():
-        raise ValueError(
+        raise EmptyImageError(
             "image has no valid pixel: each one is NaN, infinite, masked, transparent or at "
             f"no_data={raster.no_data}. At least one must have a value and lie inside mask"
         )
     low, high = (end.astype(np.float64) for end in robust_range(values, valid))
     is_colour = raster.rgb and len(values) == 3 and not band_map.by_angle
-    if is_colour:
+    if is_colour and band_map.gains is None:
         low = np.full(3, low.min())
     feature_map = FeatureMap(
         band_map=band_map,

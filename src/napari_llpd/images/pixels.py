@@ -52,9 +52,9 @@ def read_values(
         reasons.append(~np.isfinite(values))
     if np.ma.is_masked(selected):
         reasons.append(np.ma.getmaskarray(selected))
-    if raster.no_data is not None:
+    for marker in (*raster.fills, *[raster.no_data] * (raster.no_data is not None)):
         with np.errstate(over="ignore"):
-            is_no_data = stored == raster.no_data
+            is_no_data = stored == marker
         # A colour may well have one channel at the no-data value: pure red has two zeros.
         reasons.append(is_no_data.all(axis=0) if raster.rgb else is_no_data)
     if raster.mask is not None:

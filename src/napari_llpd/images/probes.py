@@ -1,4 +1,4 @@
-"""What a few pixels tell of an image in memory. Nothing is read from a lazy one."""
+"""What a few pixels tell of an image."""
 
 from dataclasses import replace
 
@@ -12,7 +12,8 @@ FEW, MANY = 32, 1024
 _SCATTER = np.arange(1, MANY + 1) * (5**0.5 - 1) / 2 % 1
 
 
-def _probe(raster: Raster, count: int) -> Raster:
+def probe(raster: Raster, count: int) -> Raster:
+    """Up to `MANY` evenly scattered pixels."""
     if not isinstance(raster.mask, np.ndarray):
         raster = replace(raster, mask=None)
     return raster.pixels_at((_SCATTER[:count] * raster.n_pixels).astype(np.intp))
@@ -23,19 +24,21 @@ def occupied_share(raster: Raster) -> float:
 
     Automatic region sizes follow it. Doubling leaves them alone until half the image is missing.
     """
-    if raster.is_lazy or has_data(_probe(raster, FEW)).all():
+    if raster.is_lazy or has_data(probe(raster, FEW)).all():
         return 1.0
-    return min(1.0, 2 * (np.count_nonzero(has_data(_probe(raster, MANY))) + 1) / MANY)
+    return min(1.0, 2 * (np.count_nonzero(has_data(probe(raster, MANY))) + 1) / MANY)
 
 
 def fingerprint(raster: Raster) -> bytes:
     """Bytes that change when most of the image is overwritten."""
-    return b"" if raster.is_lazy else _probe(raster, FEW).data.tobytes()
+    return b"" if raster.is_lazy else probe(raster, FEW).data.astype(float).tobytes()
 
 
 def alpha_looks_measured(raster: Raster) -> bool:
     """Whether most pixels are neither clear nor opaque, as when the channel is really infrared."""
-    if raster.is_lazy or not raster.has_alpha:
+    if not raster.has_alpha:
         return False
-    alpha = np.asarray(_probe(raster, MANY).data[3])
+    if raster.is_lazy:
+        raster = raster.crop(tuple(slice(n // 2, n // 2 + FEW) for n in raster.shape)).loaded()
+    alpha = np.asarray(probe(raster, MANY).data[3])
     return bool(np.mean((alpha != 0) & (alpha < np.fmax.reduce(alpha))) > 0.5)

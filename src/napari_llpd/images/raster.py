@@ -22,6 +22,10 @@ MAX_SPATIAL_AXES = 4
 MAX_LOADED_BYTES = 4 * 2**30
 
 
+class EmptyImageError(ValueError):
+    """An image has no valid pixel."""
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Raster:
     """A checked image. `data` is a (channels, *spatial) view of the input, never a copy.
@@ -46,6 +50,9 @@ class Raster:
     band_names: tuple[str, ...] | None = None
     gains: NDArray[np.floating] | None = None
     offsets: NDArray[np.floating] | None = None
+    #: Values that were found to mark missing data, and the faulty lines that were replaced.
+    fills: tuple[float, ...] = ()
+    mended: tuple[str, ...] = ()
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -136,7 +143,7 @@ def check_loadable(n_values: int, name: str) -> None:
 
 
 def as_raster(
-    image: ArrayLike | Cube,
+    image: ArrayLike | Cube | Raster,
     *,
     channel_axis: ChannelAxis = "auto",
     rgb: bool | None = None,
@@ -147,8 +154,17 @@ def as_raster(
     """Check an image and the keywords that say how to read it. Nothing is loaded or copied."""
     if rgb is not None and not isinstance(rgb, bool | np.bool_):
         raise TypeError(f"rgb must be True, False or None; got {rgb!r}")
+    if isinstance(image, Raster):
+        return image
     if not isinstance(image, Cube):
-        cube = Cube(image, None)
+        # An xarray that was opened without decoding still says what marks its gaps.
+        attributes = getattr(image, "attrs", {})
+        stated = [attributes[key] for key in ("_FillValue", "missing_value") if key in attributes]
+        cube = Cube(
+            image,
+            None,
+            no_data=next((v for v in map(np.ravel, stated) if v.dtype.kind in "iuf"), [None])[0],
+        )
     elif image.n_frames > 1:
         raise ValueError(
             f"image is a time series of {image.n_frames} frames, and this takes one. "
@@ -211,6 +227,8 @@ def as_array(array: Any) -> Any:
     """A NumPy array, or a Dask array for anything that is stored in chunks or is huge."""
     if isinstance(array, np.ma.MaskedArray):
         return array
+    if isinstance(array, list | tuple) and any(map(np.ma.isMaskedArray, array)):
+        return np.ma.stack(array)
     # HDF5 and netCDF variables need not be chunked, and may be far larger than memory.
     is_huge = 4 * math.prod(getattr(array, "shape", ())) > MAX_LOADED_BYTES
     if isinstance(array, np.ndarray) or (getattr(array, "chunks", None) is None and not is_huge):

@@ -1,5 +1,7 @@
-"""Reporting progress, and cancelling."""
+"""Telling the caller: progress, with a chance to cancel, and warnings."""
 
+import inspect
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -61,3 +63,13 @@ def map_with_progress(work: Callable[..., T], items: Sequence[object], noun: str
             checkpoint("Starting")
             results.append(work(item))
     return results
+
+
+def warn(message: str) -> None:
+    """Warn, pointing at the caller's own line however deep the call is."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith(
+        ("napari_llpd", "contextlib", "functools")
+    ):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)

@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ContextDecorator
+from concurrent import futures
+from contextlib import ContextDecorator, suppress
 from functools import cache, cached_property
 from itertools import count
 from threading import Lock
@@ -49,9 +49,9 @@ single_threaded_blas = _SingleThreadedBlas()
 
 
 @cache
-def _pool(process: int) -> ThreadPoolExecutor:
+def _pool(process: int) -> futures.Executor:
     # Keyed by process, since a forked child inherits the pool but not its threads.
-    return ThreadPoolExecutor(thread_name_prefix="napari-llpd")
+    return futures.ThreadPoolExecutor(thread_name_prefix="napari-llpd")
 
 
 def spread(task: Callable[[int, int], T], n_items: int, chunk: int) -> list[T]:
@@ -77,13 +77,16 @@ def spread(task: Callable[[int, int], T], n_items: int, chunk: int) -> list[T]:
             raise
 
     n_threads = min(len(starts), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
-    helpers = [_pool(os.getpid()).submit(drain) for _ in range(n_threads - 1)]
+    helpers: list[futures.Future[None]] = []
+    # Once the main thread has ended, the pool takes no more work, and this thread does it all.
+    with suppress(RuntimeError):
+        helpers.extend(_pool(os.getpid()).submit(drain) for _ in range(n_threads - 1))
     try:
         drain()
     finally:
         # Dropping helpers that never started lets a task call spread without deadlock.
         started = [helper for helper in helpers if not helper.cancel()]
-        wait(started)
+        futures.wait(started)
     for helper in started:
         helper.result()
     return results

@@ -1,5 +1,6 @@
 """From a model and a number of segments to a label for every pixel."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from ..embedding.kmeans import kmeans, nearest_centres
 from ..runtime import checkpoint
 from ..superpixels.graph import components
-from ..tiling.blocks import Block, Labeller, look_up
+from ..tiling.blocks import Block, Labeller, Lookup, look_up
 from .model import Model
 from .to_pixels import NEAREST_ONLY, ToPixels, indicators
 
@@ -116,10 +117,22 @@ def without_empty(found: Partition, labels: NDArray[np.int32]) -> Partition:
         return found
     numbers = np.maximum(np.cumsum(taken[1:], dtype=np.int32), 1)
     labels[...] = look_up(numbers, labels)
-    labeller = partial(relabelled, numbers, found.labeller)
-    return Partition(numbers[found.segments - 1], labeller, int(numbers[-1]))
+    return renumbered(found, numbers)
 
 
-def relabelled(table: NDArray[Any], labeller: Labeller, block: Block) -> NDArray[Any]:
-    """The entry of `table` for the label that `labeller` gives each pixel."""
+def renumbered(found: Partition, numbers: NDArray[np.int32]) -> Partition:
+    """The partition in which label i has become `numbers[i - 1]`."""
+    return Partition(
+        numbers[found.segments - 1], relabelled(numbers, found.labeller), int(numbers.max())
+    )
+
+
+def relabelled(table: NDArray[Any], labeller: Labeller) -> Callable[[Block], NDArray[Any]]:
+    """The function that gives each pixel the entry of `table` for its label."""
+    if isinstance(labeller, Lookup):
+        return Lookup(table[..., labeller.table - 1])
+    return partial(_looked_up, table, labeller)
+
+
+def _looked_up(table: NDArray[Any], labeller: Labeller, block: Block) -> NDArray[Any]:
     return look_up(table, labeller(block))

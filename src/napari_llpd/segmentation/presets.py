@@ -28,10 +28,9 @@ def default_preset(rgb: bool) -> str:
     return "regions" if rgb else "materials"
 
 
-def resolve(image: Any, mask: Any, keywords: Mapping[str, Any]) -> tuple[Raster, SegmentSettings]:
-    """Check an image and keywords, and fill in every setting but the number of segments."""
+def resolve(raster: Raster, keywords: Mapping[str, Any]) -> SegmentSettings:
+    """Fill in every setting but the number of segments and the tile size."""
     given = SegmentSettings.from_keywords(keywords)
-    raster = given.read(image, mask)
     preset = given.preset or default_preset(raster.rgb)
     from_preset = {name: value for name, value in PRESETS[preset].items() if name not in keywords}
     settings = replace(given, preset=preset, **from_preset)
@@ -40,7 +39,7 @@ def resolve(image: Any, mask: Any, keywords: Mapping[str, Any]) -> tuple[Raster,
     if settings.region_size is None and (tile_size := settings.tile_size_for(raster)):
         region_size = min(region_size, max(tile_size // CELLS_ACROSS_A_TILE, 4))
     sigma = settings.smoothing_sigma or min(region_size / 4, 100)
-    return raster, replace(settings, region_size=region_size, smoothing_sigma=sigma)
+    return replace(settings, region_size=region_size, smoothing_sigma=sigma)
 
 
 def used_settings(settings: SegmentSettings, raster: Raster) -> set[str]:
@@ -53,6 +52,8 @@ def used_settings(settings: SegmentSettings, raster: Raster) -> set[str]:
         *settings.used_on(raster),
         *METHODS[settings.legs].uses,
     }
+    if settings.features != "dinov2":
+        used.discard("feature_scale")
     if settings.smoothing != "none":
         used |= {"smoothing_kind", "smoothing_sigma"}
     if settings.labelling == "kmeans":
@@ -65,7 +66,9 @@ def unused_notes(settings: SegmentSettings, raster: Raster) -> tuple[str, ...]:
     assert settings.preset is not None
     usual = SegmentSettings(**PRESETS[settings.preset])
     unused = settings.declarations().keys() - used_settings(settings, raster)
-    changed = [name for name in unused if usual[name] not in (None, settings[name])]
+    changed = [
+        name for name in unused if usual[name] != settings[name] and name != "smoothing_sigma"
+    ]
     if settings.to_pixels == "refined" and METHODS[settings.legs].labeller is Method.labeller:
         changed.append(f"to_pixels='refined', which legs={settings.legs!r} does not have")
     if not changed:

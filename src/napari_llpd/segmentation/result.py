@@ -1,8 +1,9 @@
 """The result of `segment`."""
 
-import warnings
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,14 +13,17 @@ from numpy.typing import NDArray
 from ..images.pixels import read_values
 from ..images.probes import fingerprint
 from ..images.raster import Raster
-from ..measurement.moments import Moments, label_moments
+from ..measurement.moments import label_moments
 from ..measurement.statistics import Statistics, as_statistics, displayable, write_csv
 from ..measurement.tables import as_table
-from ..runtime import checkpoint, single_threaded_blas
-from ..superpixels.oversegmentation import band_notes
+from ..runtime import checkpoint, single_threaded_blas, warn
+from ..superpixels.oversegmentation import reading_notes
 from . import inspection
+from .editing import checked_labels, divided, merged, overlaps, with_names
 from .labelling import Partition, n_possible, partition, relabelled, without_empty
 from .model import Model
+from .presets import unused_notes
+from .script import script
 from .settings import MAX_SEGMENTS, SegmentSettings
 from .strokes import follow_strokes
 from .to_pixels import ToPixels
@@ -27,25 +31,34 @@ from .to_pixels import ToPixels
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ..classification.classifier import Classifier
+
+
+CLASSIFIER_SETTINGS = (
+    *("features", "feature_scale", "weights_folder", "band_range"),
+    *("channel_axis", "rgb", "spacing", "no_data"),
+)
+
 
 class Run(NamedTuple):
     """What a result shares with its re-cuts. `given` names the arrays that the caller passed."""
 
+    raster: Raster
     pixels: ToPixels
     given: tuple[str, ...]
     fingerprint: bytes
 
     def check_image(self) -> None:
         """Warn if the input, of which no copy is kept, is seen to have been overwritten."""
-        if fingerprint(self.pixels.image.raster) != self.fingerprint:
-            warnings.warn(
+        if fingerprint(self.raster) != self.fingerprint:
+            warn(
                 "image has changed since it was segmented, and its new values are used. "
-                "Segment a copy if the array is reused",
-                stacklevel=2,
+                "Segment a copy if the array is reused"
             )
 
-    def map_blocks(self, *arguments: Any) -> Any:
-        return self.pixels.image.raster.unsqueezed(self.pixels.image.map_blocks(*arguments))
+    def notes(self, settings: SegmentSettings) -> tuple[str, ...]:
+        read = reading_notes(self.pixels.image.raster, self.pixels.model.feature_map)
+        return unused_notes(settings, self.raster) + read
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,9 +75,11 @@ class Segmentation:
     labels : int32 array
         Of the image's spatial shape, from 1.
     label_values : int32 array
-        The labels in use: 1 to `n_segments`, or after `refine` those that were painted.
+        The labels in use: 1 to `n_segments`, until segments are merged, split or painted.
+    names : dict
+        The names that labels were given with `rename`.
     settings : SegmentSettings
-        Every value used. `segment(image, **settings)` repeats the run.
+        Every value used. `segment(image, **settings)` repeats the run, and suits another image.
     notes : tuple of str
         What a user should know, such as why there are fewer segments than were asked for.
     """
@@ -75,8 +90,10 @@ class Segmentation:
     notes: tuple[str, ...]
     _run: Run
     _partition: Partition
-    _counts: tuple[int, ...]  # the run and the re-cuts that numbered these segments
-    _is_refined: bool = False
+    # The run's count, and the calls that then led to these labels.
+    _first_count: int
+    _steps: tuple[str, ...] = ()
+    names: dict[int, str] = field(default_factory=dict)
 
     @property
     def n_segments(self) -> int:
@@ -86,7 +103,7 @@ class Segmentation:
     @property
     def image(self) -> Raster:
         """The input, with its axes as they were understood."""
-        return self._run.pixels.image.raster
+        return self._run.raster
 
     @property
     def model(self) -> Model:
@@ -141,13 +158,18 @@ class Segmentation:
         smoothed = self._run.pixels.smoothed(channels.reshape(-1, *valid.shape) * valid)
         return self.image.like_input(displayable(smoothed, self.image))
 
+    def labelled(self) -> Any:
+        """The labels made afresh, in the shape of `image`, whatever was done to `labels`."""
+        labeller = self._partition.labeller
+        if not np.array_equal(self.label_values, np.arange(1, self.n_segments + 1)):
+            labeller = relabelled(self.label_values, labeller)
+        return self._run.pixels.image.map_blocks(labeller, np.int32)
+
     @cached_property
-    def _moments(self) -> Moments:
+    def _moments(self) -> Any:
         checkpoint("Measuring segments")
         self._run.check_image()
-        # Not `labels`, which the caller may have edited.
-        labeller = partial(relabelled, self.label_values, self._partition.labeller)
-        return label_moments(self._run.pixels.image.map_blocks(labeller, np.int32), self.image)
+        return label_moments(self.labelled(), self.image)
 
     @cached_property
     def statistics(self) -> Statistics:
@@ -160,14 +182,14 @@ class Segmentation:
         # A segment of a tiled result can turn out to have no pixel, and so no row.
         rows = np.searchsorted(self.statistics.labels[:-1], self.label_values)
         means = displayable(self.statistics.means[rows].T, self.image)
-        labeller = partial(relabelled, means, self._partition.labeller)
+        labeller = relabelled(means, self._partition.labeller)
         return self.image.like_input(
             self._run.pixels.image.map_blocks(labeller, means.dtype, len(means))
         )
 
     def table(self) -> "pd.DataFrame":
         """A row for each segment, as `measure` gives it."""
-        return as_table(self._moments, self.image)
+        return as_table(self._moments, self.image, self.names)
 
     def to_csv(self, path: str | Path) -> None:
         """Write `table()` to a file."""
@@ -178,8 +200,74 @@ class Segmentation:
 
         A segment that persists keeps its label, unless k-means leaves that above the new number.
         """
-        previous = None if self._is_refined else self
-        return cut(self._run, replace(self.settings, n_segments=n_segments), previous)
+        result = cut(self._run, replace(self.settings, n_segments=n_segments), self)
+        lives_on = (
+            overlaps(self._partition, result._partition, self.model.graph.sizes)
+            if self.names
+            else {}
+        )
+        indices = dict(zip(self.label_values.tolist(), count()))
+        names = {
+            lives_on[indices[label]] + 1: name
+            for label, name in self.names.items()
+            if indices[label] in lives_on
+        }
+        lost = [
+            *self._edits,
+            *(f"the name {name!r}" for name in self.names.values() if name not in names.values()),
+        ]
+        note = (f"This new cut sets aside {', '.join(lost)}.",) if lost else ()
+        return replace(result, names=names, notes=result.notes + note)
+
+    def merge(self, labels: Iterable[int]) -> "Segmentation":
+        """A new result in which these segments are one, with the first one's label and name."""
+        chosen = list(
+            dict.fromkeys(
+                checked_labels(
+                    labels if isinstance(labels, Iterable) else [labels], self.label_values
+                )
+            )
+        )
+        if len(chosen) < 2:
+            raise ValueError(f"labels must list two or more segments to merge; got {labels!r}")
+        members = np.searchsorted(self.label_values, chosen)
+        names = {label: name for label, name in self.names.items() if label not in chosen}
+        if named := [label for label in chosen if label in self.names]:
+            names[chosen[0]] = self.names[named[0]]
+        values = np.delete(self.label_values, members[1:])
+        return self._edited(merged(self._partition, members), values, names, f"merge({chosen})")
+
+    @single_threaded_blas
+    def split(self, label: int) -> "Segmentation":
+        """A new result in which this segment is parted at its longest leg. No other changes.
+
+        The larger part keeps the label and name, and the other gets a label above all the rest.
+        """
+        (label,) = checked_labels([label], self.label_values)
+        found = divided(
+            self._run.pixels, self._partition, int(self.label_values.searchsorted(label))
+        )
+        if found is None:
+            raise ValueError(f"segment {label} cannot be split: it is uniform, or one superpixel")
+        values = np.append(self.label_values, self.label_values[-1] + 1)
+        return self._edited(found, values, self.names, f"split({label})")
+
+    def rename(self, names: Mapping[int, str]) -> "Segmentation":
+        """A new result in which these labels have these names. An empty name takes one away."""
+        return replace(
+            self, labels=self.labels.copy(), names=with_names(self.names, names, self.label_values)
+        )
+
+    def classifier(self) -> "Classifier":
+        """These segments as classes, with their labels and names, to apply to other images."""
+        return self.classifier_from([self.image], [self.image.unsqueezed(self.labelled())])
+
+    def classifier_from(self, images: list[Raster], labels: list[Any]) -> "Classifier":
+        """A classifier that compares what this run did, taught on some of its labels."""
+        from ..classification.classifier import Classifier
+
+        settings = {name: self.settings[name] for name in CLASSIFIER_SETTINGS}
+        return Classifier(**settings).fit(images, labels, names=self.names)
 
     def refine(self, strokes: Any) -> "Segmentation":
         """A new result in which every pixel has the painted label that is nearest by LLPD.
@@ -189,15 +277,36 @@ class Segmentation:
         """
         checkpoint("Following strokes")
         found, values = follow_strokes(self._run.pixels, strokes)
-        is_numbered = values[-1] == len(values)
-        labeller = found.labeller if is_numbered else partial(relabelled, values, found.labeller)
-        return replace(
+        # Names go with painted labels, but not from found segments to painted ones.
+        kept = self.names if "the strokes" in self._edits else {}
+        names = {label: name for label, name in kept.items() if label in values}
+        return replace(self, _steps=())._edited(found, values, names, "refine({strokes})")
+
+    @property
+    def _edits(self) -> list[str]:
+        words = {"merge": "the merges", "split": "the splits", "refine": "the strokes"}
+        return [
+            text
+            for call, text in words.items()
+            if any(step.startswith(call) for step in self._steps)
+        ]
+
+    def _edited(
+        self, found: Partition, values: NDArray[np.int32], names: Mapping[int, str], step: str
+    ) -> "Segmentation":
+        result = replace(
             self,
-            labels=self._run.map_blocks(labeller, np.int32),
-            label_values=values.copy(),
-            notes=band_notes(self.model.feature_map),
+            label_values=values.astype(np.int32),
+            settings=replace(self.settings, n_segments=min(len(values), MAX_SEGMENTS)),
+            names=dict(sorted(names.items())),
             _partition=found,
-            _is_refined=True,
+            _steps=(*self._steps, step),
+        )
+        note = f"The labels follow {' and '.join(result._edits)}, which settings do not hold."
+        return replace(
+            result,
+            labels=self.image.unsqueezed(result.labelled()),
+            notes=(*self._run.notes(self.settings), note),
         )
 
     def degree_map(self, distance: str | None = None) -> Any:
@@ -218,15 +327,9 @@ class Segmentation:
         The arguments are Python expressions for the arrays: `image`, and `strokes`, `mask` and
         `superpixels` if the result used them.
         """
-        settings = {**self.settings, "n_segments": self._counts[0]}
-        keywords = {name: name for name in self._run.given} | arrays
-        keywords |= {name: _literal(value) for name, value in settings.items()}
-        lines = ["import napari_llpd as nl", "", "result = nl.segment(", f"    {image},"]
-        lines += [f"    {name}={value}," for name, value in keywords.items()] + [")"]
-        lines += [f"result = result.recut({count})" for count in self._counts[1:]]
-        if self._is_refined:
-            lines.append(f"result = result.refine({strokes})")
-        return "\n".join(lines) + "\n"
+        settings = {**self.settings, "n_segments": self._first_count}
+        arrays = {name: name for name in self._run.given} | arrays
+        return script(image, arrays, settings, self._steps, self.names, strokes)
 
     def __repr__(self) -> str:
         return (
@@ -240,15 +343,16 @@ def cut(run: Run, settings: SegmentSettings, previous: Segmentation | None) -> S
     """Label an image whose model is built, choosing the number of segments if none is set."""
     model = run.pixels.model
     wanted = settings.n_segments or min(model.count(), MAX_SEGMENTS)
+    previous = None if previous is None or previous._edits else previous
     segments = None if previous is None else previous._partition.segments
     possible = n_possible(model, wanted)
     found = partition(run.pixels, possible, segments)
     checkpoint("Labelling pixels")
-    labels = run.map_blocks(found.labeller, np.int32)
+    labels = run.raster.unsqueezed(run.pixels.image.map_blocks(found.labeller, np.int32))
     if isinstance(labels, np.ndarray):
         found = without_empty(found, labels)
 
-    notes = band_notes(model.feature_map)
+    notes = run.notes(settings)
     if found.n_segments < wanted and settings.n_segments is None:
         wanted = possible
     elif found.n_segments < wanted:
@@ -256,7 +360,11 @@ def cut(run: Run, settings: SegmentSettings, previous: Segmentation | None) -> S
             f"{wanted} segments were asked for, but only {found.n_segments} can be told apart in "
             f"this image with these settings ({len(found.segments)} superpixels).",
         )
-    history = previous._counts if previous and settings.labelling == "kmeans" else ()
+    first = wanted
+    steps: tuple[str, ...] = ()
+    if previous and settings.labelling == "kmeans":
+        # Its labels are numbered after the earlier ones.
+        first, steps = previous._first_count, (*previous._steps, f"recut({wanted})")
     return Segmentation(
         labels=labels,
         label_values=np.arange(1, found.n_segments + 1, dtype=np.int32),
@@ -264,10 +372,6 @@ def cut(run: Run, settings: SegmentSettings, previous: Segmentation | None) -> S
         notes=notes,
         _run=run,
         _partition=found,
-        _counts=(*history, wanted),
+        _first_count=first,
+        _steps=steps,
     )
-
-
-def _literal(value: Any) -> str:
-    is_special = isinstance(value, float) and not np.isfinite(value)
-    return f"float('{value}')" if is_special else repr(value)

@@ -1,30 +1,15 @@
 """The main job: an image becomes labels."""
 
-import warnings
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ..embedding.affinity import check_dense
-from ..features.smoothing import smooth
-from ..features.values import Features
 from ..images.cube import Cube
-from ..images.probes import fingerprint
-from ..images.raster import MAX_LOADED_BYTES, ChannelAxis, Raster
-from ..runtime import single_threaded_blas
-from ..superpixels.sizing import count_cells
-from ..tiling.division import Analysis
-from ..tiling.whole import divide_image
-from .presets import METHODS, resolve, unused_notes
-from .result import Run, Segmentation, cut
+from ..images.raster import ChannelAxis
+from ..runtime import single_threaded_blas, warn
+from .pipeline import segment_raster
+from .presets import resolve
 from .settings import SegmentSettings
-from .to_pixels import TO_PIXELS
-
-MAX_SUPERPIXELS = 2_000_000
-# The exact extension weighs a share of all superpixels for every pixel.
-MAX_EXTENSION_PAIRS = 10**11
 
 
 @single_threaded_blas
@@ -40,7 +25,7 @@ def segment(
     superpixels: ArrayLike | None = None,
     seed: int = 0,
     **settings: Any,
-) -> Segmentation:
+) -> Any:
     """Segment a picture, volume or cube by longest-leg path distance between its superpixels.
 
     Parameters
@@ -70,6 +55,11 @@ def segment(
     **settings
         Any field of `SegmentSettings`. These override the preset.
 
+    Returns
+    -------
+    Segmentation
+        Or a `SegmentedSeries`, for a `Cube` with several frames along a time axis.
+
     Examples
     --------
     >>> from skimage import data
@@ -77,66 +67,15 @@ def segment(
     >>> result.labels.shape, result.n_segments
     ((512, 512), 8)
     """
-    named = {"n_segments": n_segments, "preset": preset, "seed": seed}
+    named: dict[str, Any] = {"n_segments": n_segments, "preset": preset, "seed": seed}
     reading = {"channel_axis": channel_axis, "rgb": rgb, "spacing": spacing}
-    raster, resolved = resolve(image, mask, {**named, **reading, **settings})
-    if superpixels is None:
-        _check_limits(raster, resolved)
-    resolved = replace(resolved, tile_size=_tile_size(raster, resolved, superpixels))
-    divided = divide_image(
-        raster, resolved, partial(_analysis, resolved, raster.shape), superpixels
-    )
-    pixels = TO_PIXELS[resolved.to_pixels](
-        divided, METHODS[resolved.legs](divided.summary, resolved)
-    )
-    arrays = {"mask": mask, "superpixels": superpixels}
-    given = tuple(name for name, array in arrays.items() if array is not None)
-    result = cut(Run(pixels, given, fingerprint(divided.raster)), resolved, None)
-    if resolved.n_segments is not None and result.n_segments < resolved.n_segments:
-        warnings.warn(result.notes[-1], stacklevel=3)  # past the decorator
-    return replace(result, notes=unused_notes(resolved, raster) + result.notes)
+    keywords = named | reading | settings
+    if isinstance(image, Cube) and image.n_frames > 1:
+        from .series import segment_series
 
-
-def _analysis(settings: SegmentSettings, shape: tuple[int, ...], sample: Features) -> Analysis:
-    """The method's analysis. A smoothed image is whole, so it is its own sample."""
-    if settings.smoothing != "before":
-        return METHODS[settings.legs].analysis(sample, settings, shape)
-    smoothed = replace(
-        sample, values=smooth(sample.values, sample.valid, *settings.smoother(sample))
-    )
-    analysis = METHODS[settings.legs].analysis(smoothed, settings, shape)
-    return analysis._replace(prefilter=lambda _: analysis.prefilter(smoothed))
-
-
-def _tile_size(raster: Raster, settings: SegmentSettings, superpixels: Any) -> int | None:
-    tile_size = settings.tile_size_for(raster)
-    if tile_size is None or (settings.smoothing == "none" and superpixels is None):
-        return tile_size
-    if settings.tile_size is not None or 4 * raster.data.size > MAX_LOADED_BYTES:
-        cause = "superpixels" if superpixels is not None else f"smoothing={settings.smoothing!r}"
-        raise ValueError(
-            f"{cause} needs the whole image in memory, but this one "
-            f"({4 * raster.data.size / 2**30:.1f} GiB as float32) is taken in tiles. Leave that "
-            f"out, or use an image under {MAX_LOADED_BYTES // 2**30} GiB and no tile_size"
-        )
-    return None
-
-
-def _check_limits(raster: Raster, settings: SegmentSettings) -> None:
-    assert settings.region_size is not None
-    n_superpixels = int(count_cells(raster, settings.region_size))
-    if n_superpixels > MAX_SUPERPIXELS:
-        raise ValueError(
-            f"region_size={settings.region_size} would give about {n_superpixels} superpixels, "
-            f"and the limit is {MAX_SUPERPIXELS}. Raise region_size"
-        )
-    is_euclidean = settings.distance == "euclidean"
-    if is_euclidean and settings.labelling == "kmeans":
-        check_dense(n_superpixels)
-    is_exact = settings.to_pixels == "extension" and (is_euclidean or settings.legs == "euclidean")
-    if is_exact and n_superpixels * raster.n_pixels > MAX_EXTENSION_PAIRS:
-        raise ValueError(
-            f"to_pixels='extension' takes at most {MAX_EXTENSION_PAIRS:.0e} pixels times "
-            f"superpixels; this is {raster.n_pixels} times about {n_superpixels}. "
-            "Raise region_size, or use to_pixels='interpolation'"
-        )
+        return segment_series(image, mask, superpixels, keywords)
+    raster = SegmentSettings.from_keywords(keywords).read(image, mask)
+    result = segment_raster(raster, resolve(raster, keywords), superpixels)
+    if n_segments is not None and result.n_segments < n_segments:
+        warn(result.notes[-1])
+    return result

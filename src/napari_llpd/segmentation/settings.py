@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ..features.blocks import BlockSettings
 from ..features.values import Features
 from ..runtime.settings import setting
 from ..tiling.settings import TiledSettings
@@ -11,7 +12,7 @@ MAX_SEGMENTS = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
-class SegmentSettings(TiledSettings):
+class SegmentSettings(TiledSettings, BlockSettings):
     """Every value that decides a segmentation. A preset replaces some of these defaults."""
 
     n_segments: int | None = setting(

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..features.values import FeatureMap, Features, extract_features
-from ..images.raster import Raster
+from ..images.artefacts import artefact_notes, without_faulty_lines, without_fills
+from ..images.raster import EmptyImageError, Raster
 from .graph import SuperpixelGraph, describe
 from .settings import SuperpixelSettings
 from .slic import slic_labels
@@ -27,7 +28,7 @@ class Oversegmentation:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return band_notes(self.features.feature_map)
+        return reading_notes(self.features.raster, self.features.feature_map)
 
 
 def oversegment(
@@ -50,8 +51,11 @@ def features_within(
             own = checked_labels(np.asarray(superpixels), raster, "superpixels")
         inside = own > 0
         if not inside.any():
-            raise ValueError("superpixels holds only 0, which is left out; it needs labels from 1")
+            raise EmptyImageError(
+                "superpixels holds only 0, which is left out; it needs labels from 1"
+            )
         raster = replace(raster, mask=inside if raster.mask is None else inside & raster.mask)
+    raster = without_faulty_lines(without_fills(raster))
     return raster, extract_features(raster, settings), own
 
 
@@ -77,11 +81,14 @@ def checked_labels(labels: Any, raster: Raster, name: str) -> Any:
     return checked
 
 
-def band_notes(feature_map: FeatureMap) -> tuple[str, ...]:
-    """A sentence that names the bands that were left out, if any were."""
+def reading_notes(raster: Raster, feature_map: FeatureMap) -> tuple[str, ...]:
+    """Sentences that name the bands and values that were left out, and what was mended."""
     bands = np.array(feature_map.band_map.left_out)
     if not len(bands):
-        return ()
+        return artefact_notes(raster)
     runs = np.split(bands, np.flatnonzero(np.diff(bands) > 1) + 1)
     listed = ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs)
-    return (f"Bands left out as bad, constant or without data (the first is 0): {listed}.",)
+    return (
+        f"Bands left out as bad, constant or without data (the first is 0): {listed}.",
+        *artefact_notes(raster),
+    )

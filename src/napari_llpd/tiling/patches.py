@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from ..features.bands import band_extremes
 from ..images.pixels import pixels_with_data, read_values
 from ..images.raster import Raster
+from ..runtime import kernel
 
 SAMPLE_PIXELS = 2**19
 SAMPLE_VALUES = 2**23
+EXTREME_BANDS = 17
 
 
 def sample_patches(
@@ -29,6 +31,52 @@ def sample_patches(
     inside = pixels_with_data(raster) if search else inside
     flat = random.choice(inside if len(inside) else raster.n_pixels, count)
     return _patches_at(raster, flat, side)
+
+
+def extreme_patches(raster: Raster, side: tuple[int, int]) -> tuple[NDArray[np.float64], Raster]:
+    """How far a few bands reach down and up over a whole 2×2 block, and a patch around each."""
+    bands = np.setdiff1d(np.arange(raster.n_channels - raster.has_alpha), raster.bad_bands)
+    bands = bands[:: 1 + len(bands) // EXTREME_BANDS]
+    is_narrow = raster.data.dtype.itemsize <= 2
+    values, missing = read_values(raster, bands, dtype=np.float32 if is_narrow else np.float64)
+    valid = np.broadcast_to(True, values.shape) if missing is None else ~missing
+    reaches, positions = np.full((len(bands), 2), -np.inf), np.zeros((len(bands), 2), np.intp)
+    for row in range(len(bands)):
+        rows = (
+            np.ascontiguousarray(each[row]).reshape(-1, raster.shape[-1])
+            for each in (values, valid)
+        )
+        _find_extremes(*rows, reaches[row], positions[row])
+    return reaches.ravel(), _patches_at(raster, positions.ravel(), side)
+
+
+def most_extreme(found: list[tuple[NDArray[np.float64], Raster]], height: int) -> list[Raster]:
+    """Of all tiles' `extreme_patches`, those that reach farthest."""
+    leading = (slice(None),) * (len(found[0][1].shape) - 2)
+    best = np.argmax([reaches for reaches, _ in found], axis=0)
+    return [
+        found[tile][1].crop((*leading, slice(i * height, (i + 1) * height)))
+        for i, tile in enumerate(best)
+    ]
+
+
+@kernel
+def _find_extremes(
+    rows: NDArray[Any], valid: NDArray[np.bool_], reaches: NDArray[Any], positions: NDArray[np.intp]
+) -> None:
+    down = up = -np.inf
+    for row in range(0, len(rows) - 1, 2):
+        for x in range(rows.shape[1] - 1):
+            a = rows[row, x]
+            if -down <= a <= up:
+                continue
+            if valid[row, x] and valid[row, x + 1] and valid[row + 1, x] and valid[row + 1, x + 1]:
+                b, c, d = rows[row, x + 1], rows[row + 1, x], rows[row + 1, x + 1]
+                if -max(a, b, c, d) > down:
+                    down, positions[0] = -max(a, b, c, d), row * rows.shape[1] + x
+                if min(a, b, c, d) > up:
+                    up, positions[1] = min(a, b, c, d), row * rows.shape[1] + x
+    reaches[0], reaches[1] = down, up
 
 
 def varying_patches(raster: Raster, bands: NDArray[np.intp], side: tuple[int, int]) -> Raster:

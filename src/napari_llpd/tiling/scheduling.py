@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..runtime import checkpoint
 
 POLL_SECONDS = 0.2
@@ -45,3 +48,15 @@ def _on_cluster(client: Any, tasks: Sequence[Any], report: Any) -> list[Any]:
         return client.gather(futures)
     finally:
         client.cancel(futures)
+
+
+def computed(array: Any) -> NDArray[Any]:
+    """An array in memory. A lazy one is computed with progress and Cancel."""
+    if isinstance(array, np.ndarray):
+        return array
+    blocks = array.to_delayed()
+    for place, tile in zip(
+        np.ndindex(blocks.shape), compute_tiles(blocks.ravel(), "Labelling"), strict=True
+    ):
+        blocks[place] = tile
+    return np.block(blocks.tolist())

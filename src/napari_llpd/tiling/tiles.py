@@ -18,6 +18,7 @@ from dask import delayed
 from numpy.typing import DTypeLike, NDArray
 
 from ..features.values import FeatureMap, Features, extract_features
+from ..images.artefacts import without_faulty_lines, without_fills
 from ..images.pixels import pixels_with_data
 from ..images.probes import occupied_share
 from ..images.raster import Raster, cell_shape
@@ -27,7 +28,14 @@ from ..superpixels.runs import Runs, find_runs
 from ..superpixels.slic import smallest_size
 from .blocks import Block, Lookup, within
 from .division import Analysis, DividedImage, FitAnalysis, Summary
-from .patches import flat_bands, sample_patches, stack_samples, varying_patches
+from .patches import (
+    extreme_patches,
+    flat_bands,
+    most_extreme,
+    sample_patches,
+    stack_samples,
+    varying_patches,
+)
 from .scheduling import compute_tiles
 from .seams import Outline, cut_out, join_outlines
 from .settings import TiledSettings
@@ -101,9 +109,14 @@ class TiledImage(DividedImage):
         self, raster: Raster, settings: TiledSettings, fit: FitAnalysis | None = None
     ) -> None:
         assert settings.region_size is not None
-        self.raster = raster
+        self.raster = without_faulty_lines(raster)
         self._lay_out(settings, 0)
-        sample = extract_features(self._sample(settings.seed), settings)
+        patches = self._sample(settings.seed)
+        if fills := without_fills(patches).fills:
+            self.raster = replace(self.raster, fills=fills)
+            self._lay_out(settings, 0)
+            patches = self._sample(settings.seed)
+        sample = extract_features(patches, settings)
         analysis = fit(sample) if fit else None
         if analysis and analysis.reach:
             self._lay_out(settings, analysis.reach)
@@ -182,10 +195,12 @@ class TiledImage(DividedImage):
         def draw(weights: NDArray[Any], search: bool) -> Raster:
             shares = weights / weights.sum()
             tasks = [
-                delayed(sample_patches)(self._windows[i], shares[i], (seed, i), side, search)
+                delayed(_patches)(self._windows[i], shares[i], (seed, i), side, search)
                 for i in np.flatnonzero(weights).tolist()
             ]
-            return stack_samples(compute_tiles(tasks, "Reading the image"))
+            samples, extremes = zip(*compute_tiles(tasks, "Reading the image"), strict=True)
+            # The range must not depend on whether the sample meets a rare object.
+            return stack_samples([*samples, *most_extreme(list(extremes), side[0])])
 
         sample = draw(np.prod(shapes, axis=1), search=False)
         if occupied_share(sample) < SPARSE_SHARE:
@@ -197,6 +212,12 @@ class TiledImage(DividedImage):
             tasks = [delayed(varying_patches)(window, bands, side) for window in self._windows]
             sample = stack_samples([sample, *compute_tiles(tasks, "Checking flat bands")])
         return sample
+
+
+def _patches(
+    window: Raster, share: float, seed: Any, side: Any, search: bool
+) -> tuple[Raster, Any]:
+    return sample_patches(window, share, seed, side, search), extreme_patches(window, side)
 
 
 def _count_data(window: Raster) -> int:

@@ -1,0 +1,180 @@
+"""Finding what a file or a detector put in place of measurements, lest it set the scale."""
+
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .pixels import over_slabs, read_values
+from .probes import probe
+from .raster import Raster
+
+# A fill lies this many times the range of the other values beyond them: less with many bands,
+# since no measured spectrum is one constant.
+FILL_GAP, FILL_GAP_OF_SPECTRA, MANY_BANDS = 3, 0.5, 8
+FILL_PIXELS, MOST_FILLS = 4, 3
+# With fewer levels than this an image is a drawing, whose flat areas are things, up to this gap.
+DRAWING_LEVELS, DRAWING_GAP = 16, 1000
+# Neighbouring pixels of a picture correlate by more than this, and those of bare noise do not.
+PICTURE_CORRELATION = 0.2
+# A faulty line lies this many times its band's range beyond that, and is at most so wide.
+LINE_GAP, LINE_GAP_OF_SPECTRA, LINE_WIDTH = 50, 10, 2
+N_CROSSINGS, SHORTEST_LINE = 5, 16
+
+
+def without_fills(raster: Raster) -> Raster:
+    """Take as missing the flat areas far outside all other values of an image in memory.
+
+    On a ground of bare noise such an area is the only thing to see, and stays.
+    """
+    is_declared_none = raster.no_data is not None and np.isnan(raster.no_data)
+    if raster.data.dtype.itemsize == 1 or is_declared_none or not _may_have_fill(raster):
+        return raster
+    bands = _used_bands(raster)
+    parts = over_slabs(raster, lambda _, slab: _outer_levels(slab, bands))
+    levels, index = np.unique(np.concatenate([part[0] for part in parts]), return_inverse=True)
+    is_flat = np.bincount(index, np.concatenate([part[1] for part in parts])) >= FILL_PIXELS
+    is_spectral = len(bands) >= MANY_BANDS
+    far = FILL_GAP_OF_SPECTRA if is_spectral else FILL_GAP
+    far = DRAWING_GAP if len(levels) < DRAWING_LEVELS else far
+    for below, above in sorted(product(range(MOST_FILLS + 1), repeat=2), key=sum, reverse=True)[
+        :-1
+    ]:
+        last = len(levels) - 1 - above
+        outer = np.r_[:below, last + 1 : len(levels)]
+        if last <= below or not is_flat[outer].all():
+            continue
+        gaps = np.maximum(levels[below] - levels[outer], levels[outer] - levels[last])
+        if gaps.min() > far * (levels[last] - levels[below]):
+            found = replace(raster, fills=(*raster.fills, *levels[outer].tolist()))
+            return found if is_spectral or _shows_something(found, bands) else raster
+    return raster
+
+
+def without_faulty_lines(raster: Raster) -> Raster:
+    """Copy its neighbour over each whole column or row that is wild in only a few bands."""
+    bands = _used_bands(raster)
+    if raster.rgb or len(bands) < 2 or len(raster.shape) > 2 or min(raster.shape) < SHORTEST_LINE:
+        return raster
+    # To cross the rows of a file or a lazy array, nearly all of it would have to be read.
+    axes = (1,) if raster.is_lazy or raster.data.size > 2**28 else (1, 0)
+    lines = [(axis, *line) for axis in axes for line in _faulty_lines(raster, bands, axis)]
+    if not lines:
+        return raster
+    data = raster.data.copy() if len(axes) == 2 else _lazy(raster.data)
+    for axis, band, place, neighbour in lines:
+        before = (band, *[slice(None)] * axis)
+        data[*before, place] = data[*before, neighbour]
+    named = [f"{('row', 'column')[axis]} {at} of band {band}" for axis, band, at, _ in lines]
+    return replace(raster, data=data, mended=tuple(named))
+
+
+def artefact_notes(raster: Raster) -> tuple[str, ...]:
+    notes = []
+    if raster.fills:
+        notes.append(
+            f"Flat areas at {' and '.join(f'{fill:g}' for fill in raster.fills)}, far outside all "
+            "other values, were taken for missing data. To keep them, set no_data to nan."
+        )
+    if raster.mended:
+        listed = ", ".join(raster.mended[:10]) + ", …" * (len(raster.mended) > 10)
+        notes.append(f"Faulty, and taken from the line beside it (the first is 0): {listed}.")
+    return tuple(notes)
+
+
+def _used_bands(raster: Raster) -> NDArray[np.intp]:
+    bands = np.arange(raster.n_channels - raster.has_alpha)
+    return (
+        np.setdiff1d(bands, raster.bad_bands) if 0 < len(raster.bad_bands) < len(bands) else bands
+    )
+
+
+def _may_have_fill(raster: Raster) -> bool:
+    """A quick test that can err only towards yes: a sample's range is no more than the image's."""
+
+    def extremes(_: slice, slab: Raster) -> list[Any]:
+        stored = np.ma.getdata(slab.data)
+        return [ufunc.reduce(stored, axis=None) for ufunc in (np.fmin, np.fmax)]
+
+    found = np.array(over_slabs(raster, extremes), float)
+    low, high = np.fmin.reduce(found[:, 0]), np.fmax.reduce(found[:, 1])
+    values, missing = read_values(probe(raster, 64), _used_bands(raster), dtype=np.float64)
+    values = values if missing is None else values[~missing]
+    for _ in range(MOST_FILLS):
+        values = values[
+            (values > values.min(initial=np.inf)) & (values < values.max(initial=-np.inf))
+        ]
+    if not values.size:
+        return True
+    far = FILL_GAP_OF_SPECTRA if raster.n_channels >= MANY_BANDS else FILL_GAP
+    with np.errstate(over="ignore"):
+        ends = [
+            end
+            for end, gap in ((low, values.min() - low), (high, high - values.max()))
+            if gap > far * np.ptp(values)
+        ]
+    return any(
+        not np.isfinite(end) or np.count_nonzero(np.ma.getdata(raster.data) == end) >= FILL_PIXELS
+        for end in ends
+    )
+
+
+def _outer_levels(slab: Raster, bands: NDArray[np.intp]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The lowest and highest few values, and how often each occurs."""
+    values, missing = read_values(slab, bands, dtype=np.float64)
+    levels, counts = np.unique(values if missing is None else values[~missing], return_counts=True)
+    inner = slice(DRAWING_LEVELS // 2, max(len(levels) - DRAWING_LEVELS // 2, 0))
+    return np.delete(levels, inner), np.delete(counts, inner)
+
+
+def _shows_something(raster: Raster, bands: NDArray[np.intp]) -> bool:
+    """Whether any band's neighbouring pixels are more alike than noise would make them."""
+    for band in bands:
+        values, missing = read_values(raster, np.array([band]), dtype=np.float64)
+        both = slice(None) if missing is None else ~(missing[0, 1:] | missing[0, :-1])
+        first, second = values[0, 1:][both], values[0, :-1][both]
+        if len(first) and np.var(first - second) < 2 * (1 - PICTURE_CORRELATION) * np.var(first):
+            return True
+    return False
+
+
+def _faulty_lines(raster: Raster, bands: NDArray[np.intp], axis: int) -> list[tuple[int, int, int]]:
+    """The band, place and nearest sound place of each line that is wild wherever it is crossed."""
+    step = raster.shape[1 - axis] // N_CROSSINGS
+    window = (slice(step // 2, None, step), slice(None))[:: 1 if axis else -1]
+    crossings = raster.crop(window).loaded()
+    values, missing = read_values(crossings, bands)
+    values = values if missing is None else np.where(missing, np.nan, values)
+    values = np.moveaxis(values.reshape(-1, *crossings.shape), 1 + axis, 2)
+    least, most = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+    # Each band's range without its few most extreme lines. Sorting puts NaN last.
+    rank = max(2 * LINE_WIDTH, least.shape[1] // 50)
+    low, high = np.sort(least)[:, rank, np.newaxis], -np.sort(-most)[:, rank, np.newaxis]
+    with np.errstate(over="ignore", invalid="ignore"):
+        margin = (LINE_GAP_OF_SPECTRA if len(bands) >= MANY_BANDS else LINE_GAP) * (high - low)
+        floor = np.minimum(low - margin, np.fmin.reduce(low))
+        ceiling = np.maximum(high + margin, np.fmax.reduce(high))
+    is_wild = ((least > ceiling) | (most < floor)) & (margin > 0)
+    # A line that many bands show is in the scene.
+    is_wild &= is_wild.sum(axis=0) <= max(len(bands) // 4, 1)
+    lines = []
+    for row, place in np.argwhere(is_wild).tolist():
+        sound = np.flatnonzero(~is_wild[row])
+        if (
+            np.count_nonzero(is_wild[row, max(place - LINE_WIDTH, 0) : place + LINE_WIDTH + 1])
+            <= LINE_WIDTH
+        ):
+            lines.append((int(bands[row]), place, int(sound[np.abs(sound - place).argmin()])))
+    return lines
+
+
+def _lazy(data: Any) -> Any:
+    import dask.array
+
+    return (
+        data.copy()
+        if hasattr(data, "dask")
+        else dask.array.from_array(data, (-1, "auto", -1), name=False)
+    )

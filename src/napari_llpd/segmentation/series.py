@@ -1,0 +1,257 @@
+"""Segmenting every frame of a time series, in no more memory than the labels need."""
+
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..images.cube import Cube
+from ..images.frames import Frames, joined_frames, key_frames
+from ..images.raster import EmptyImageError
+from ..measurement.statistics import write_csv
+from ..measurement.tables import label_table
+from ..runtime import map_with_progress
+from ..superpixels.runs import find_runs
+from ..tiling.scheduling import computed
+from .editing import checked_labels, with_names
+from .pipeline import segment_raster
+from .presets import resolve
+from .result import Segmentation
+from .script import script
+from .settings import SegmentSettings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ..classification.classifier import Classifier
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SegmentedSeries:
+    """Labels for every frame of a time series.
+
+    Attributes
+    ----------
+    labels : array
+        Of the image's shape without its channels, with time along `time_axis`. To save memory it
+        has the narrowest unsigned type that holds them. A frame without a valid pixel is 0.
+    label_values : int32 array
+        The labels in use in any frame.
+    key : Segmentation or None
+        With materials, that of the few frames, side by side, on which the classes were found.
+    names, settings, notes
+        As for a `Segmentation`.
+    """
+
+    labels: NDArray[Any]
+    label_values: NDArray[np.int32]
+    key: Segmentation | None
+    settings: SegmentSettings
+    notes: tuple[str, ...]
+    _frames: Frames
+    _key_frames: tuple[int, ...] = ()
+    _steps: tuple[str, ...] = ()
+    _first_count: int | None = None
+    names: dict[int, str] = field(default_factory=dict)
+
+    @property
+    def n_segments(self) -> int:
+        return len(self.label_values)
+
+    @property
+    def time_axis(self) -> int:
+        return self._frames.time_axis
+
+    @property
+    def shares_classes(self) -> bool:
+        """Whether a label is the same thing in every frame."""
+        return self.key is not None
+
+    def frame(self, index: int) -> Segmentation:
+        """One frame segmented on its own, with its superpixels, embedding and maps."""
+        raster = self._frames.raster(index)
+        return segment_raster(raster, self.settings, self._frames.at("superpixels", index))
+
+    def table(self) -> "pd.DataFrame":
+        """A row for each frame and label, as `measure` gives it."""
+        import pandas as pd
+
+        def one(index: int) -> "pd.DataFrame":
+            labels = self.labels.take(index, self.time_axis)
+            return label_table(labels, self._frames.raster(index), self.names)
+
+        tables = map_with_progress(one, range(len(self._frames)), "Frame")
+        return pd.concat(tables, ignore_index=True)
+
+    def to_csv(self, path: str | Path) -> None:
+        """Write `table()` to a file."""
+        write_csv(self.table(), path)
+
+    def recut(self, n_segments: int | None) -> "SegmentedSeries":
+        """A new result with another number of segments. Every frame is labelled again."""
+        if self.key is None:
+            return _each_apart(self._frames, replace(self.settings, n_segments=n_segments))
+        return _shared(self._frames, self._key_frames, self.key.recut(n_segments))
+
+    def merge(self, labels: Iterable[int]) -> "SegmentedSeries":
+        """A new result in which these classes are one, in every frame."""
+        first, *others = chosen = checked_labels(labels, self.label_values) or [0]
+        key = self._classes("merge").merge(chosen)
+        table = np.arange(self.label_values.max() + 1).astype(self.labels.dtype)
+        table[others] = first
+        return replace(self, labels=table[self.labels], notes=key.notes, **_described(key))
+
+    def split(self, label: int) -> "SegmentedSeries":
+        """A new result in which this class is two, in every frame. No other pixel changes."""
+        key = self._classes("split").split(label)
+        new = int(key.label_values[-1])
+        labels = self.labels.astype(np.promote_types(self.labels.dtype, np.min_scalar_type(new)))
+        halves = _carried(self._frames, self._key_frames, key, only=[label, new])[0]
+        for ours, found in zip(
+            *(np.moveaxis(a, self.time_axis, 0) for a in (labels, halves)), strict=True
+        ):
+            ours[(ours == label) & (found == new)] = new
+        return replace(self, labels=labels, notes=key.notes, **_described(key))
+
+    def rename(self, names: Mapping[int, str]) -> "SegmentedSeries":
+        """A new result in which these labels have these names."""
+        joined = with_names(self.names, names, self.label_values)
+        return replace(
+            self, labels=self.labels.copy(), names=joined, key=self.key and self.key.rename(names)
+        )
+
+    def refine(self, strokes: Any) -> "SegmentedSeries":
+        """A new result in which the frames that have strokes of two or more labels follow them."""
+        frames = self._frames.with_array("strokes", strokes)
+
+        def label(index: int) -> Any:
+            painted = np.asarray(frames.at("strokes", index))
+            if len(np.unique(painted[painted != 0])) < 2:
+                return self.labels.take(index, self.time_axis)
+            return self.frame(index).refine(painted).labels
+
+        labels, values, notes = _stacked(frames, label)
+        steps = (*self._steps, "refine({strokes})")
+        return replace(
+            self, labels=labels, label_values=values, key=None, notes=notes, names={}, _steps=steps
+        )
+
+    def classifier(self) -> "Classifier":
+        """The shared classes, to apply to other images."""
+        return _taught(self._frames, self._key_frames, self._classes("classifier"))
+
+    def to_python(self, image: str = "image", strokes: str = "strokes", **arrays: str) -> str:
+        """A script that repeats this result exactly. See `Segmentation.to_python`."""
+        settings = {**self.settings, "n_segments": self._first_count}
+        arrays = {name: name for name in self._frames.arrays} | arrays
+        return script(image, arrays, settings, self._steps, self.names, strokes)
+
+    def _classes(self, action: str) -> Segmentation:
+        if self.key is None:
+            raise ValueError(
+                f"{action} needs classes that all frames share, but here each frame has its own "
+                "segments. Use preset='materials', or take one frame with result.frame(index)"
+            )
+        return self.key
+
+    def __repr__(self) -> str:
+        return f"SegmentedSeries({self.n_segments} labels, shape={self.labels.shape})"
+
+
+def segment_series(
+    image: Cube, mask: Any, superpixels: Any, keywords: Mapping[str, Any]
+) -> SegmentedSeries:
+    """Find one set of classes for all frames, or each frame's own regions."""
+    given = SegmentSettings.from_keywords(keywords)
+    frames = (
+        Frames(image, given.read).with_array("mask", mask).with_array("superpixels", superpixels)
+    )
+    chosen = key_frames(frames)
+    settings = resolve(frames.raster(chosen[0]), keywords)
+    if settings.legs != "materials" or superpixels is not None:
+        return _each_apart(frames, settings)
+    key = segment_raster(joined_frames(frames, chosen), settings)
+    return _shared(frames, chosen, key)
+
+
+def _each_apart(frames: Frames, settings: SegmentSettings) -> SegmentedSeries:
+    notes: dict[str, None] = {}
+
+    def label(index: int) -> Any:
+        result = segment_raster(frames.raster(index), settings, frames.at("superpixels", index))
+        notes.update(dict.fromkeys(result.notes))
+        return result.labels
+
+    labels, values, empty = _stacked(frames, label)
+    return SegmentedSeries(
+        labels, values, None, settings, (*notes, *empty), frames, _first_count=settings.n_segments
+    )
+
+
+def _shared(frames: Frames, chosen: tuple[int, ...], key: Segmentation) -> SegmentedSeries:
+    labels, _, empty = _carried(frames, chosen, key)
+    return SegmentedSeries(
+        labels, notes=key.notes + empty, _frames=frames, _key_frames=chosen, **_described(key)
+    )
+
+
+def _described(key: Segmentation) -> dict[str, Any]:
+    shared = ("label_values", "settings", "names", "_steps", "_first_count")
+    return {"key": key, **{name: getattr(key, name) for name in shared}}
+
+
+def _carried(
+    frames: Frames, chosen: tuple[int, ...], key: Segmentation, only: list[int] | None = None
+) -> tuple[NDArray[Any], NDArray[np.int32], tuple[str, ...]]:
+    """Every frame in the key's classes, or in `only` some of them."""
+    if len(chosen) == len(frames):
+        return _stacked(frames, _key_labels(frames, chosen, key).__getitem__)
+    classifier = _taught(frames, chosen, key, only)
+    return _stacked(frames, lambda index: classifier.predict(frames.raster(index)))
+
+
+def _key_labels(frames: Frames, chosen: tuple[int, ...], key: Segmentation) -> list[Any]:
+    """Undo `joined_frames`."""
+    labels, first = key.labelled(), frames.raster(0)
+    length = first.shape[0]
+    parts = [labels[at * length : (at + 1) * length][:: (-1) ** at] for at in range(len(chosen))]
+    return [first.unsqueezed(part) for part in parts]
+
+
+def _taught(
+    frames: Frames, chosen: tuple[int, ...], key: Segmentation, only: list[int] | None = None
+) -> "Classifier":
+    examples = _key_labels(frames, chosen, key)
+    if only:
+        examples = [labels * np.isin(labels, only) for labels in examples]
+    return key.classifier_from([frames.raster(index) for index in chosen], examples)
+
+
+def _stacked(
+    frames: Frames, label: Callable[[int], Any]
+) -> tuple[NDArray[Any], NDArray[np.int32], tuple[str, ...]]:
+    """Every frame's labels, the values in use, and a note on the frames that have none."""
+    stack = np.zeros((len(frames), *frames.raster(0).given_shape), np.uint8)
+    values: set[int] = set()
+    empty = []
+
+    def store(index: int) -> None:
+        nonlocal stack
+        found = np.zeros(1, np.uint8)
+        with suppress(EmptyImageError):
+            found = np.unique(find_runs(labels := computed(label(index))).labels)
+            dtype = np.promote_types(stack.dtype, np.min_scalar_type(found[-1]))
+            stack = stack.astype(dtype, copy=False)
+            stack[index] = labels
+        values.update(found.tolist())
+        if not found.any():
+            empty.append(str(index))
+
+    map_with_progress(store, range(len(frames)), "Frame")
+    note = f"No valid pixel, and so label 0, in frame {', '.join(empty)} (the first is 0)."
+    in_use = np.array(sorted(values - {0}), np.int32)
+    return np.moveaxis(stack, 0, frames.time_axis), in_use, (note,) if empty else ()
