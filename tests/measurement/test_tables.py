@@ -259,3 +259,11 @@ def test_a_failed_export_keeps_the_older_file(tmp_path):
     with pytest.raises(UnicodeEncodeError):
         write_csv(pd.DataFrame({"name": ["\ud800"]}, dtype=object), tmp_path / "t.csv")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("t.csv", "older")]
+
+
+def test_a_file_of_labels_brings_its_names_and_units(tmp_path):
+    labels = blocks((20, 30)) % 5
+    like = nl.Cube(labels, None, axes="YX", spacing=(2.0, 2.0), units=("µm", "µm"))
+    path = nl.write_labels(tmp_path / "labels.ome.tif", labels, like=like, names={3: "gland"})
+    table = measure(nl.read_cube(path)).set_index("name")
+    assert table.loc["gland", "area (µm²)"] == 4 * np.count_nonzero(labels == 3)

@@ -121,7 +121,8 @@ def _tile_chunks(chunks: Sequence[Sequence[int]], largest: Sequence[int]) -> tup
     return tuple(most // side * side or most for side, most in zip(sides, largest, strict=True))
 
 
-def _whole_numbers(labels: NDArray[Any]) -> NDArray[Any]:
+def whole_numbers(labels: NDArray[Any]) -> NDArray[Any]:
+    """Labels with 0 where they are masked or NaN. Fractions are refused."""
     labels = np.ma.filled(labels, 0)
     if labels.dtype.kind != "f":
         return labels
@@ -142,7 +143,7 @@ def _block_moments(
     """Measure the labels within a margin of one pixel. The rows are in no order."""
     import pandas as pd
 
-    padded = _whole_numbers(padded)
+    padded = whole_numbers(padded)
     core = padded[(slice(1, -1),) * padded.ndim]
     runs = find_runs(core)
     labelled = np.flatnonzero(runs.labels)

@@ -77,6 +77,8 @@ def measure(
         isinstance(names, Mapping) and all(isinstance(label, Integral) for label in names)
     ):
         raise TypeError(f"names must map labels to names, as {{1: 'water'}} does; got {names!r}")
+    if names is None and isinstance(labels, Cube):
+        names = labels.class_names
     frames, _ = paired_frames(
         labels,
         image,

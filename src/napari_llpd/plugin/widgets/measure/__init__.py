@@ -1,0 +1,5 @@
+"""The Measure widget."""
+
+from .widget import MeasureWidget
+
+__all__ = ["MeasureWidget"]
