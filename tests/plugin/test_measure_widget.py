@@ -12,7 +12,7 @@ Y, X = np.mgrid[:60, :100]
 
 def discs(count):
     """A row of discs that touch."""
-    return np.any([np.hypot(Y - 30, X - 15 - 21 * i) < 12 for i in range(count)], axis=0)
+    return (np.hypot(Y - 30, X - 15 - 21 * np.arange(count)[:, None, None]) < 12).any(axis=0)
 
 
 @pytest.fixture
@@ -126,11 +126,11 @@ def test_counting_objects_in_each_frame(model, opened, tmp_path):
     model.dims.set_current_step(0, 2)
     widget = opened(model)
     assert run(widget).startswith("Found 4 objects")
-    objects = widget.labels.value
+    objects = widget.measured.value
     assert objects.data.max(axis=(1, 2)).tolist() == [0, 0, 4]
     choose(widget.picker.frames, "all")
     assert run(widget).startswith("Found 6 objects in 3 frames")
-    assert (widget.labels.value, len(model.layers), classes.visible) == (objects, 3, False)
+    assert (widget.measured.value, len(model.layers), classes.visible) == (objects, 3, False)
     np.testing.assert_array_equal(objects.data > 0, classes.data == 2)
     widget.view.selectRow(1)
     assert (model.dims.current_step[0], objects.selected_label) == (0, 2)
@@ -141,7 +141,7 @@ def test_counting_objects_in_each_frame(model, opened, tmp_path):
     assert shown(widget, "count") == list("104")
     assert pd.read_csv(tmp_path / "counts.csv")["count"].tolist() == [1, 0, 4]
     run(widget)
-    assert widget.labels.value is not objects
+    assert widget.measured.value is not objects
     assert objects.data[0, 30, 15] == 0
 
 

@@ -46,7 +46,7 @@ class Selection:
         if layer is not None and source is not None:
             label, frame = layer.selected_label, source.frame_at(self._viewer.dims.point)
             self.view.select({"label": label, "frame": frame}, scroll)
-            self.view.viewport().update()
+            self.view.redraw()
             with self.background.changed.blocked(), self.alone.changed.blocked():
                 self.background.value = label != 0 and self._colour_of(label)[3] == 0
                 self.alone.value = layer.show_selected_label

@@ -20,7 +20,7 @@ def cell_text(value: Any, heading: str) -> str:
     """A value with enough digits to read; the exported table has them all."""
     if not isinstance(value, float | np.floating):
         return "" if value is None or value is pd.NA else str(value)
-    if np.isnan(value):
+    if np.isnan(value := float(value)):
         return ""
     if heading.endswith("(°)"):
         return f"{value:.6f}"
@@ -81,24 +81,27 @@ class TableView(QTableView):
         self._sorting: tuple[str, bool] | None = None
         self._is_selecting = False
         self.setModel(self._model)
+        self._header: Any = self.horizontalHeader()
+        self._scroll_bar: Any = self.verticalScrollBar()
+        self._selection: Any = self.selectionModel()
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
         self.setWordWrap(False)
         self.setMinimumHeight((_LEAST_ROWS + 2) * _ROW_HEIGHT)
-        columns, rows = self.horizontalHeader(), self.verticalHeader()
-        columns.setHighlightSections(False)
-        columns.sectionClicked.connect(self._sort_by)
+        self._header.setHighlightSections(False)
+        self._header.sectionClicked.connect(self._sort_by)
+        rows: Any = self.verticalHeader()
         rows.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         rows.setMinimumSectionSize(_ROW_HEIGHT)
         rows.setDefaultSectionSize(_ROW_HEIGHT)
         rows.hide()
-        self.selectionModel().selectionChanged.connect(self._row_chosen)
+        self._selection.selectionChanged.connect(self._row_chosen)
 
     @property
     def selected(self) -> dict[str, Any]:
         """The selected row by heading, which is empty if there is none."""
-        ranges, model = self.selectionModel().selection(), self._model
+        ranges, model = self._selection.selection(), self._model
         if ranges.isEmpty():
             return {}
         row = model.order[ranges[0].top()]
@@ -107,7 +110,7 @@ class TableView(QTableView):
     def show_table(self, table: pd.DataFrame) -> None:
         """Replace the rows, and keep the order and the place that they are scrolled to."""
         model, headings = self._model, _in_reading_order(list(map(str, table)))
-        is_new, scrolled = headings != model.headings, self.verticalScrollBar().value()
+        is_new, scrolled = headings != model.headings, self._scroll_bar.value()
         model.beginResetModel()
         model.headings = headings
         model.columns = {str(heading): column.to_numpy() for heading, column in table.items()}
@@ -120,13 +123,13 @@ class TableView(QTableView):
                 widest = max(map(metrics.horizontalAdvance, [heading, "00000", *texts]))
                 self.setColumnWidth(index, min(widest + (36 if heading == "label" else 20), 220))
         self.updateGeometries()
-        self.verticalScrollBar().setValue(scrolled)
+        self._scroll_bar.setValue(scrolled)
 
     def select(self, wanted: Mapping[str, Any], scroll: bool = True) -> None:
         """Select the row that has these values, in those columns that exist. Emits nothing."""
         model = self._model
         matches = [model.columns[key] == wanted[key] for key in wanted.keys() & model.columns]
-        rows = np.flatnonzero(np.all(matches, axis=0)[model.order]) if matches else []
+        rows: Any = np.flatnonzero(np.all(matches, axis=0)[model.order]) if matches else []
         self._is_selecting = True
         self.setAutoScroll(scroll)
         if len(rows):
@@ -136,15 +139,19 @@ class TableView(QTableView):
         self.setAutoScroll(True)
         self._is_selecting = False
 
+    def redraw(self) -> None:
+        """Ask for the labels' colours again."""
+        viewport: Any = self.viewport()
+        viewport.update()
+
     def _order(self) -> Any:
         columns = self._model.columns
         heading, ascends = self._sorting or ("", True)
-        header = self.horizontalHeader()
-        header.setSortIndicatorShown(heading in columns)
+        self._header.setSortIndicatorShown(heading in columns)
         if heading not in columns:
             return np.arange(len(next(iter(columns.values()), ())))
         order = Qt.SortOrder.AscendingOrder if ascends else Qt.SortOrder.DescendingOrder
-        header.setSortIndicator(self._model.headings.index(heading), order)
+        self._header.setSortIndicator(self._model.headings.index(heading), order)
         values = pd.Series(columns[heading])
         values = values.astype(str) if values.dtype == object else values
         return values.sort_values(ascending=ascends, kind="stable").index.to_numpy()

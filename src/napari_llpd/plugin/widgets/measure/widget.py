@@ -48,22 +48,22 @@ class MeasureWidget(ImagePanel):
             control.changed.connect(self.refresh)
         picker.no_data.native.editingFinished.connect(self.refresh)
         self.jobs.changed.connect(self._show_state)
-        for layer in self.labels.choices:
+        for layer in self.measured.choices:
             if layer in self.viewer.layers.selection:
-                self.labels.value = layer
-        self.labels.changed.connect(self._labels_chosen)
+                self.measured.value = layer
+        self.measured.changed.connect(self._labels_chosen)
         self._is_held = False
         self._labels_chosen()
         self.warm_up(_compile)
 
     def _make_inputs(self) -> None:
-        self.labels = self.layer_choice("Labels", "The layer to measure.", per_image=False)
+        self.measured = self.layer_choice("Labels", "The layer to measure.", per_image=False)
         self.uses_image = check_box(
             "On an image", "Take units, frames and intensities from an image.", True
         )
         self.classes = ClassChoice()
-        self.head.add(self.labels, self.uses_image, self.classes)
-        for index, control in enumerate((self.labels, self.uses_image)):
+        self.head.add(self.measured, self.uses_image, self.classes)
+        for index, control in enumerate((self.measured, self.uses_image)):
             self.head.remove(self.head.row(control))
             self.head.insert(index, self.head.row(control))
         self.run_button.text = "Separate into objects"
@@ -109,7 +109,7 @@ class MeasureWidget(ImagePanel):
             self._use(sheet)
 
     def _read(self) -> Sheet | None:
-        layer, picker = self.labels.value, self.picker
+        layer, picker = self.measured.value, self.picker
         has_image = self.uses_image.value and picker.image.value is not None
         self.head.set_visible(layer is not None and picker.image.value is not None, self.uses_image)
         self.head.set_visible(layer is not None and has_image, picker)
@@ -179,7 +179,7 @@ class MeasureWidget(ImagePanel):
         tables = self.tables
         self.body.set_visible(self._is_series, self.rows)
         if tables is None:
-            self.summary.value = _NO_LABELS * (self.labels.value is None)
+            self.summary.value = _NO_LABELS * (self.measured.value is None)
             self.view.show_table(pd.DataFrame())
         else:
             self.summary.value = tables.summary
@@ -197,7 +197,7 @@ class MeasureWidget(ImagePanel):
         self.run_button.enabled = not self._exports
 
     def _row_chosen(self, row: dict[str, Any]) -> None:
-        if "label" in row and self.labels.value is self.classes.layer:
+        if "label" in row and self.measured.value is self.classes.layer:
             self.classes.pick(int(row["label"]))
 
     def export(self, path: str) -> None:
@@ -218,7 +218,7 @@ class MeasureWidget(ImagePanel):
         self.jobs.submit(kind, work, self.say)
 
     def _ask_path(self) -> None:
-        name = f"{self.labels.value.name}{' counts' * self._shows_counts}.csv"
+        name = f"{self.measured.value.name}{' counts' * self._shows_counts}.csv"
         path, _ = QFileDialog.getSaveFileName(self.native, "Export table", name, "*.csv")
         if path:
             with self.reporting():
@@ -243,14 +243,14 @@ class MeasureWidget(ImagePanel):
             (objects,) = self.show_outputs([output], {"settings": settings}, source)
             self._origins[objects.unique_id] = layer.unique_id
             objects.visible, layer.visible = True, False
-            self.labels.value = objects
+            self.measured.value = objects
             frames = f" in {len(counts)} frames" * (len(counts) > 1)
             self.finish(f"Found {counted(sum(counts), 'object')}{frames}")
 
         self.jobs.submit("run", lambda: objects_output(layer, label, source, mask, settings), done)
 
     def _labels_chosen(self, *_: Any) -> None:
-        layer, picker = self.labels.value, self.picker
+        layer, picker = self.measured.value, self.picker
         if layer is not None:
             with self._holding():
                 image = image_under(self.viewer, layer, picker.image.value)
