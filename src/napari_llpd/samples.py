@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from .images.cube import Cube
+from .io.library import Library
 
 #: The name of class ``i`` is ``CLASS_NAMES[i - 1]``.
 CLASS_NAMES = ("crop", "woodland", "stubble", "soil", "water", "road", "roof", "target")
@@ -36,6 +37,7 @@ _REFLECTANCE = (
     (18, 36, 15, 7, 22, 46, 48, 48, 34, 44, 35, 37, 17, 27, 29, 29, 22, 7, 10),
 )
 # fmt: on
+_FINE = np.arange(400.0, 2501)
 
 
 def hyperspectral_scene(
@@ -84,6 +86,12 @@ def hyperspectral_scene(
         name="Farmland",
     )
     return cube, classes
+
+
+def hyperspectral_library() -> Library:
+    """The reflectance of the scene's pure materials, at every nanometre."""
+    spectra = [np.interp(_FINE, _KNOTS, values) for values in np.divide(_REFLECTANCE, 100)]
+    return Library(CLASS_NAMES, _FINE, ndimage.gaussian_filter1d(spectra, 12))
 
 
 def _is_count(value: object, least: int) -> bool:
@@ -166,9 +174,6 @@ def _reflectance(
     ramp, _ = _rotate(y, x, rng.uniform(0, 2 * np.pi))
     amounts *= np.interp(ramp, (ramp.min(), ramp.max()), (0.88, 1.12))
 
-    fine = np.arange(400, 2501)
-    spectra = [
-        np.interp(wavelengths, fine, ndimage.gaussian_filter1d(np.interp(fine, _KNOTS, values), 12))
-        for values in np.divide(_REFLECTANCE, 100)
-    ]
+    library = hyperspectral_library()
+    spectra = [np.interp(wavelengths, _FINE, spectrum) for spectrum in library.spectra]
     return np.tensordot(np.array(spectra, np.float32), amounts, axes=(0, 0))
