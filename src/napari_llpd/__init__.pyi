@@ -10,8 +10,10 @@ from .images.cube import Cube as Cube
 from .io import AmbiguousFileError as AmbiguousFileError
 from .io import read_cube as read_cube
 from .io import write_labels as write_labels
+from .io.library import Library as Library
 from .io.library import read_library as read_library
 from .measurement.objects import separate_objects as separate_objects
+from .measurement.spectra.endmembers import endmembers as endmembers
 from .measurement.spectra.matching import identify as identify
 from .measurement.spectra.reflectance import reflectance as reflectance
 from .measurement.spectra.unmixing import unmix as unmix

@@ -1,0 +1,1 @@
+"""What spectra say: which material, how much of it, and its reflectance."""

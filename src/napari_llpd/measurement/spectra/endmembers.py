@@ -1,0 +1,85 @@
+"""The spectrum of each segment's purest pixels."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ...images.cube import Cube
+from ...images.raster import ChannelAxis, Raster
+from ...io.library import Library, wavelengths_of
+from ...runtime import checkpoint, single_threaded_blas
+from .arguments import labelled_frames
+from .constants import PURITY_QUANTILES
+from .sampling import sample_segments
+from .scale import shared_bands
+
+MAX_ENDMEMBERS = 500
+
+
+@single_threaded_blas
+def endmembers(
+    segments: Any,
+    image: ArrayLike | Cube | None = None,
+    *,
+    channel_axis: ChannelAxis = "auto",
+    rgb: bool | None = None,
+    mask: ArrayLike | None = None,
+    spacing: ArrayLike | None = None,
+    no_data: float | None = None,
+) -> Library:
+    """The mean spectrum of each segment's purest pixels, which `unmix` takes for its material.
+
+    A segment's plain mean is drawn towards the others by its mixed pixels. This is the mean of the
+    tenth to half of it that holds the least of the other segments.
+
+    Parameters
+    ----------
+    segments : Segmentation or array
+        A result, or labels, of which 0 is left out.
+    image, channel_axis, rgb, mask, spacing, no_data
+        For labels, as for `measure`.
+
+    Returns
+    -------
+    Library
+        An entry for each label, in ascending order, under the result's names or as "label 3".
+    """
+    keywords = {"rgb": rgb, "mask": mask, "spacing": spacing, "no_data": no_data}
+    frames = labelled_frames(segments, image, channel_axis=channel_axis, **keywords)
+    labels, spectra = purest_spectra(frames)
+    named = getattr(segments, "names", None) or {}
+    names = tuple(named.get(label) or f"label {label}" for label in labels.tolist())
+    return Library(names, wavelengths_of(frames[0][1]), spectra)
+
+
+def purest_spectra(frames: list[tuple[Any, Raster]]) -> tuple[NDArray[Any], NDArray[np.float64]]:
+    """The labels that are present, and a row of physical values for each."""
+    import pandas as pd
+
+    checkpoint("Finding the purest pixels")
+    owners, pixels = sample_segments(frames)
+    if not len(owners):
+        raise ValueError("no pixel has a label, so there are no segments to take spectra from")
+    labels, owners = np.unique(owners, return_inverse=True)
+    if len(labels) > MAX_ENDMEMBERS:
+        raise ValueError(
+            f"there may be at most {MAX_ENDMEMBERS} labels, one a material; got {len(labels)}"
+        )
+    means = pd.DataFrame(pixels).groupby(owners).mean().to_numpy()
+    if (is_empty := np.isnan(means).all(axis=1)).any():
+        raise ValueError(f"label {labels[is_empty][0]} lies only on pixels without data. Erase it")
+    bands = shared_bands(means, frames[0][1])
+    filled = np.where(np.isnan(pixels), means[owners], pixels)[:, bands]
+    purity = _shares(filled, means[:, bands])[np.arange(len(owners)), owners]
+    purity[np.isnan(pixels).all(axis=1)] = np.nan
+    median, high, highest = map(pd.Series(purity).groupby(owners).quantile, PURITY_QUANTILES)
+    is_pure = purity >= np.maximum(median, 2 * high - highest).to_numpy()[owners]
+    pure = pd.DataFrame(pixels[is_pure]).groupby(owners[is_pure]).mean().to_numpy()
+    return labels, np.where(np.isnan(pure), means, pure)
+
+
+def _shares(pixels: NDArray[np.float64], spectra: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Each pixel's least-squares shares of some spectra. They sum to 1, and may be negative."""
+    centre = spectra.mean(axis=0)
+    return (pixels - centre) @ np.linalg.pinv(spectra - centre, rtol=1e-8) + 1 / len(spectra)

@@ -1,0 +1,182 @@
+"""How much of each material every pixel holds."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ...images.cube import Cube
+from ...images.pixels import read_values
+from ...images.raster import ChannelAxis, Raster
+from ...io.library import Library, as_library
+from ...runtime import checkpoint, single_threaded_blas, spread
+from .arguments import frames_of, has_time, is_result, map_chunks
+from .constants import BRIGHTNESS_WEIGHT
+from .endmembers import MAX_ENDMEMBERS
+from .endmembers import endmembers as endmembers_of
+from .least_squares import solve_abundances
+from .scale import in_stored_units, shared_bands
+
+# Long enough that the bands of a slab stream from memory, and that Python costs little.
+SLAB_VALUES = 2**21
+
+
+@single_threaded_blas
+def unmix(
+    cube: ArrayLike | Cube,
+    endmembers: Any,
+    *,
+    channel_axis: ChannelAxis = "auto",
+    rgb: bool | None = None,
+    mask: ArrayLike | None = None,
+    spacing: ArrayLike | None = None,
+    no_data: float | None = None,
+) -> Any:
+    """Find the share of each pure material, or endmember, in every pixel.
+
+    A pixel is fitted as a non-negative mixture. Its brightness may differ from the mixture's, as
+    it does in shade and on a slope, so that these do not pass for a dark material.
+
+    Parameters
+    ----------
+    cube : array or Cube
+        As for `segment`. Bad bands are left out, and so are a pixel's own gaps.
+    endmembers : Segmentation, Library or array
+        A result gives the purest pixels of each segment, in the order of its labels. A library is
+        resampled to the cube's bands. An array is (endmembers, bands). Any scale of values will do.
+    channel_axis, rgb, mask, spacing, no_data
+        As for `segment`.
+
+    Returns
+    -------
+    array of float32
+        (endmembers, *spatial), or (endmembers, frames, *spatial) for a time series; lazy if the
+        cube is. Shares sum to 1, except that all are 0 in a pixel that is left out.
+
+    Examples
+    --------
+    >>> mixture = np.full((3, 1, 1), 0.25)
+    >>> mixture[0] = 0.75
+    >>> unmix(mixture, [[1, 0, 0], [0, 1, 1]], channel_axis=0).round(2).ravel().tolist()
+    [0.75, 0.25]
+    """
+    if is_result(endmembers):
+        known = endmembers.image
+        # What was said of an image when it was segmented need not be said again.
+        if not isinstance(cube, Cube) and channel_axis == "auto":
+            channel_axis, rgb = known.channel_axis, known.rgb if rgb is None else rgb
+        if isinstance(known, Raster) and _is_view(known, cube):
+            no_data = known.no_data if no_data is None else no_data
+            mask = known.unsqueezed(known.mask) if mask is None and known.mask is not None else mask
+        endmembers = endmembers_of(endmembers)
+    library = as_library(endmembers, "endmembers")
+    rasters = frames_of(
+        cube, channel_axis=channel_axis, rgb=rgb, mask=mask, spacing=spacing, no_data=no_data
+    )
+    mixture = Mixture.fit(library, rasters[0])
+    checkpoint("Unmixing")
+    parts = [raster.unsqueezed(map_chunks(mixture, raster, len(library))) for raster in rasters]
+    return np.stack(parts, axis=1) if has_time(cube) else parts[0]
+
+
+def _is_view(raster: Raster, cube: Any) -> bool:
+    data = cube.data if isinstance(cube, Cube) else cube
+    if getattr(data, "size", None) != raster.data.size:
+        return False
+    if raster.is_lazy:
+        return getattr(data, "name", None) in raster.data.dask.layers
+    return isinstance(data, np.ndarray) and np.may_share_memory(data, raster.data)
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """Endmembers in an image's stored units over `unit`, at the `bands` that both have.
+
+    They are `basis @ coordinates`. Pixels are projected on that orthonormal basis, which float32
+    does accurately however alike the endmembers are.
+    """
+
+    bands: NDArray[np.intp]
+    spectra: NDArray[np.float64]
+    unit: float
+    basis: NDArray[np.float64]
+    coordinates: NDArray[np.float64]
+
+    @classmethod
+    def fit(cls, library: Library, raster: Raster) -> "Mixture":
+        spectra, count = library.resampled(raster).spectra, len(library)
+        bands = shared_bands(spectra, raster)
+        if not len(bands):
+            emptiest = library.names[np.isnan(spectra).sum(axis=1).argmax()]
+            raise ValueError(
+                f"the endmembers have no good band of the image in common; {emptiest!r} has fewest"
+            )
+        if count > (most := min(len(bands) + 1, MAX_ENDMEMBERS)):
+            raise ValueError(
+                f"at most {most} endmembers can be told apart in the bands that they share with "
+                f"the image ({len(bands)}); got {count}. Choose fewer entries, or merge segments"
+            )
+        spectra = in_stored_units(spectra, raster)[:, bands].T
+        unit = float(np.linalg.norm(spectra) / count**0.5) or 1.0
+        spectra = np.ascontiguousarray(spectra / unit)
+        return cls(bands, spectra, unit, *np.linalg.qr(spectra))
+
+    def __call__(self, raster: Raster) -> NDArray[np.float32]:
+        """The abundances of an image or tile that is in memory."""
+        count, length = self.spectra.shape[1], raster.shape[0]
+        abundances = np.empty((count, *raster.shape), np.float32)
+
+        def unmix_rows(start: int, stop: int) -> None:
+            slab = raster.crop((slice(start, stop),))
+            abundances[:, start:stop] = self._of_slab(slab).reshape(count, *slab.shape)
+
+        values = max(raster.n_channels, count**2) * raster.n_pixels
+        spread(unmix_rows, length, SLAB_VALUES * length // values)
+        return abundances
+
+    def _of_slab(self, slab: Raster) -> NDArray[np.float32]:
+        projected, missing = self._project(slab)
+        products = projected.T @ (self.coordinates / self.unit)
+        products += BRIGHTNESS_WEIGHT
+        if missing is None:
+            return _solve(products, self.spectra)
+        abundances = np.zeros(products.shape[::-1], np.float32)
+        # Bands that the whole slab lacks cost nothing, unlike each pixel's own gaps.
+        present = ~missing.all(axis=1)
+        gaps = missing[present]
+        n_gaps = np.count_nonzero(gaps, axis=0)
+        whole, partial = (n_gaps == 0) & present.any(), (n_gaps > 0) & (n_gaps < len(gaps))
+        abundances[:, whole] = _solve(products[whole], self.spectra[present])
+        abundances[:, partial] = _solve(products[partial], self.spectra[present], gaps.T[partial])
+        return abundances
+
+    def _project(self, slab: Raster) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
+        """The pixels on the basis, as (endmembers, pixels), and their missing values."""
+        data = slab.data
+        dtype = np.result_type(data.dtype.newbyteorder("="), np.float32)
+        is_plain = slab.mask is None and slab.no_data is None and not slab.has_alpha
+        with np.errstate(all="ignore"):
+            if is_plain and data.dtype == dtype and not np.ma.isMaskedArray(data):
+                # Floats are read where they lie, and a gap shows as NaN in the product.
+                first, last = self.bands[[0, -1]]
+                basis = np.zeros((self.basis.shape[1], last + 1 - first), dtype)
+                basis[:, self.bands - first] = self.basis.T
+                projected = basis @ data[first : last + 1].reshape(last + 1 - first, -1)
+                if np.isfinite(projected.sum()):
+                    return projected, None
+            values, missing = read_values(slab, self.bands, dtype=dtype)
+            return np.nan_to_num(self.basis.T.astype(dtype) @ values), missing
+
+
+def _solve(
+    products: NDArray[np.float64],
+    spectra: NDArray[np.float64],
+    gaps: NDArray[np.bool_] | None = None,
+) -> NDArray[np.float32]:
+    """A further band, equal in all pixels and endmembers, draws the shares' sum towards 1."""
+    abundances = np.empty(products.shape[::-1], np.float32)
+    gaps = np.zeros((0, 0), bool) if gaps is None else np.ascontiguousarray(gaps)
+    gram = spectra.T @ spectra + BRIGHTNESS_WEIGHT
+    solve_abundances(np.ascontiguousarray(products), gram, spectra, gaps, abundances)
+    return abundances
