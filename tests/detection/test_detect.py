@@ -4,7 +4,7 @@ from scipy.io import loadmat
 
 from napari_llpd.detection.detect import TargetDetector, detect_target
 from napari_llpd.samples import hyperspectral_scene
-from tests.benchmarks.scenes import auc
+from tests.benchmarks.detection import auc
 from tests.references import disc
 
 CUBE, CLASSES = hyperspectral_scene(shape=(100, 120))

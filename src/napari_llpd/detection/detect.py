@@ -12,6 +12,7 @@ from ..features.bands import fit_bands
 from ..features.values import components
 from ..images.cube import Cube
 from ..images.raster import ChannelAxis
+from ..io.library import Library
 from ..runtime import checkpoint, single_threaded_blas
 from ..runtime.settings import setting
 from ..segmentation.materials.method import Materials
@@ -19,22 +20,25 @@ from ..segmentation.presets import resolve
 from ..superpixels.settings import SuperpixelSettings
 from ..tiling.whole import WholeImage
 from .biased_cuts import biased_cut, heavy_tailed_affinity
+from .constants import (
+    ANGLE,
+    CONTRAST,
+    FINE_ANGLE,
+    GAMMA,
+    GRAPH,
+    KIND_SHARE,
+    MISFITS,
+    N_BRANCHES,
+    N_FINE_COMPONENTS,
+    N_KINDS,
+    NEARNESS,
+    RESEMBLANCE,
+    SCORE_SCALE,
+    SMALLEST_SHARE,
+)
 from .evidence import Evidence
-from .example import example_pixels, spectrum_components
-
-# The weights of the clues, in their order, and of the biased cut.
-NEARNESS, ANGLE, FINE_ANGLE, CONTRAST, GRAPH = 1.2, 1.2, 2.5, 2.7, 0.45
-# One of the angles also uses weak components, where a faint target may be all that there is.
-N_FINE_COMPONENTS = 64
-# The affinity's width is the height at which the dendrogram has this many branches.
-N_BRANCHES = 24
-GAMMA = -1.0
-# The graph cannot single out less than this share of the image.
-SMALLEST_SHARE = 0.002
-# Of so many branches, each with this share of an example's pixels is a thing that it shows.
-N_KINDS, KIND_SHARE = 8, 0.15
-# Evidence that is this much weaker than the best gives a score of 1/e.
-SCORE_SCALE = 5
+from .example import example_pixels, spectrum_components, stored_spectrum
+from .resemblance import resemblance
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,7 +103,7 @@ class TargetDetector:
 
     @single_threaded_blas
     def score(
-        self, example: ArrayLike | None = None, *, spectrum: ArrayLike | None = None
+        self, example: ArrayLike | None = None, *, spectrum: ArrayLike | Library | None = None
     ) -> NDArray[f32]:
         """Each pixel's likeness to one example. See `detect_target`."""
         if (example is None) == (spectrum is None):
@@ -111,13 +115,27 @@ class TargetDetector:
         if spectrum is None:
             pixels = example_pixels(example, self.raster.unsqueezed(self._valid))
             evidence = np.max([self._direct(kind) for kind in self._kinds(pixels)], axis=0)
+            evidence += self._through_graph(pixels)
         else:
-            values = spectrum_components(spectrum, self.raster, self._band_map)
-            evidence = self._direct(self._evidence.whitened(values))
-            pixels = np.where(self._valid.ravel(), evidence, -np.inf).argmax(0, keepdims=True)
-        evidence += f32(GRAPH * self.settings.graph_weight) * self._through_graph(pixels)
+            evidence = self._of_spectrum(stored_spectrum(spectrum, self.raster))
         evidence = np.where(self._valid, evidence.reshape(self._valid.shape), -np.inf)
         return self.raster.unsqueezed(np.exp((evidence - evidence.max()) / f32(SCORE_SCALE)))
+
+    def _of_spectrum(self, spectrum: NDArray[np.float64]) -> NDArray[f32]:
+        """The whitened clues as far as the spectrum fits the scene, and else its resemblance."""
+        example = self._evidence.whitened(
+            spectrum_components(spectrum, self.raster, self._band_map)
+        )
+        trust = f32(np.interp(self._evidence.misfit(example), MISFITS, (1, 0)))
+        evidence = np.zeros(self._valid.size, f32)
+        if trust > 0:
+            direct = self._direct(example)
+            best = np.where(self._valid.ravel(), direct, -np.inf).argmax(0, keepdims=True)
+            evidence += trust * (direct + self._through_graph(best))
+        if trust < 1:
+            weight = (1 - trust) * f32(RESEMBLANCE)
+            evidence += weight * resemblance(spectrum, self.raster, self._band_map)
+        return evidence
 
     def _kinds(self, pixels: NDArray[np.intp]) -> list[NDArray[f32]]:
         """The mean spectrum of each different thing among the example's pixels."""
@@ -139,14 +157,15 @@ class TargetDetector:
         ranks = np.unique(-np.round(cut / (np.ptp(cut) or 1), 12), return_inverse=True)[1]
         shares = np.bincount(ranks, self._sizes / self._sizes.sum())
         ahead = np.cumsum(shares) - shares / 2
-        return -np.log(ahead + SMALLEST_SHARE).astype(f32)[ranks][self._links]
+        weight = GRAPH * self.settings.graph_weight
+        return (-weight * np.log(ahead + SMALLEST_SHARE)).astype(f32)[ranks][self._links]
 
 
 def detect_target(
     image: ArrayLike | Cube,
     example: ArrayLike | None = None,
     *,
-    spectrum: ArrayLike | None = None,
+    spectrum: ArrayLike | Library | None = None,
     channel_axis: ChannelAxis = "auto",
     rgb: bool | None = None,
     mask: ArrayLike | None = None,
@@ -167,8 +186,9 @@ def detect_target(
     example : array, optional
         A mask or label image of the spatial shape, whose non-zero pixels show the target, or pixel
         coordinates as (points, spatial axes), which are rounded.
-    spectrum : array, optional
-        In place of `example`: one value for each of the image's bands, in the image's units.
+    spectrum : array or Library, optional
+        In place of `example`: one value for each of the image's bands, or an entry of a library,
+        as in `library["grass"]`, which is resampled. Any scale of values will do.
     channel_axis, rgb, mask, spacing, seed
         As for `segment`.
     **settings

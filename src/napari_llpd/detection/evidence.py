@@ -9,18 +9,9 @@ from numpy.typing import NDArray
 from ..features.bands import LARGEST
 from ..superpixels.graph import SuperpixelGraph
 from ..superpixels.runs import find_runs, sum_runs
+from .constants import BACKGROUND_STEPS, FAULT_DISTANCE, LEAST_RARITY, MOST_CONTRAST, RARE_DISTANCE
 
 SAMPLE_SIZE, N_TYPICAL = 20_000, 256
-# A sampled pixel this many times farther out than nearly all others is a fault, not background.
-FAULT_DISTANCE = 30
-# A background is an average over superpixels up to this many steps away.
-BACKGROUND_STEPS = 3
-# An example this many times farther from other pixels than is usual counts as half rare.
-RARE_DISTANCE = 2
-# Even an example that looks common may be the mixed edge of something rare.
-LEAST_RARITY = 0.2
-# A pixel gains nothing by standing out more than this many times as much as the example.
-MOST_CONTRAST = 3
 
 
 class Clues(NamedTuple):
@@ -79,6 +70,14 @@ class Evidence:
     def whitened(self, components: NDArray[f32]) -> NDArray[f32]:
         """One spectrum's components, treated as the pixels were."""
         return self._whitening @ (components - self._centre)
+
+    def misfit(self, example: NDArray[f32]) -> float:
+        """How far a whitened spectrum lies from the direction of any pixel, in each component.
+
+        It is under 1 for a spectrum that the scene holds, even as a small part of a pixel.
+        """
+        reach = max(float(np.max(example @ self.pixels / self._fine_lengths)), 0)
+        return (max(float(example @ example) - reach**2, 0) / len(example)) ** 0.5
 
     def clues(self, example: NDArray[f32]) -> Clues:
         """The clues for one whitened spectrum."""

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from ..features.bands import BandMap
 from ..images.raster import Raster, as_mask
+from ..io.library import Library, as_library
+from ..measurement.spectra.scale import in_stored_units, shared_bands
 
 
 def example_pixels(example: Any, valid: NDArray[np.bool_]) -> NDArray[np.intp]:
@@ -44,17 +46,28 @@ def _at_coordinates(points: NDArray[Any], shape: tuple[int, ...]) -> NDArray[np.
     return np.ravel_multi_index(tuple(rounded.astype(np.intp).T), shape)
 
 
-def spectrum_components(spectrum: Any, raster: Raster, band_map: BandMap) -> NDArray[np.float32]:
-    """A spectrum reduced as the image's pixels are. Its gaps are filled as theirs are, too."""
-    array = np.asarray(spectrum)
-    if array.dtype.kind not in "biuf":
-        raise TypeError(f"spectrum must hold real numbers; got dtype {array.dtype}")
-    if array.size != raster.n_channels or array.squeeze().ndim > 1:
+def stored_spectrum(spectrum: Any, raster: Raster) -> NDArray[np.float64]:
+    """A caller's spectrum at the image's bands and in its stored units, with NaN in its gaps."""
+    if not isinstance(spectrum, Library | str):
+        spectrum = np.ma.asarray(spectrum).squeeze()
+    library = as_library(spectrum, "spectrum")
+    if len(library) > 1:
         raise ValueError(
-            f"spectrum must have one value for each of the image's {raster.n_channels} bands, bad "
-            f"ones too; got shape {array.shape}. Resample it to the image's wavelengths"
+            f"spectrum must be one spectrum; got shape {library.spectra.shape}. Choose one entry "
+            f"of a library, as in library[{library.names[0]!r}]"
         )
-    pixel = array.astype(np.float64).reshape(-1, *(1,) * len(raster.shape))
+    if raster.no_data is not None and not raster.rgb:
+        values = np.where(library.spectra == raster.no_data, np.nan, library.spectra)
+        library = replace(library, spectra=values)
+    values = library.resampled(raster).spectra
+    return in_stored_units(values, raster)[0] if len(shared_bands(values, raster)) else values[0]
+
+
+def spectrum_components(
+    spectrum: NDArray[np.float64], raster: Raster, band_map: BandMap
+) -> NDArray[np.float32]:
+    """A spectrum reduced as the image's pixels are. Its gaps are filled as theirs are, too."""
+    pixel = spectrum.reshape(-1, *(1,) * len(raster.shape))
     values, valid = band_map(replace(raster, data=pixel, mask=None))
     if valid is not None and not valid.all():
         raise ValueError("spectrum has no value in the bands that are used: all are NaN or no-data")
