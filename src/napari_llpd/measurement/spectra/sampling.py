@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ...images.raster import Raster
 from ...runtime import map_with_progress, spread
 from ...tiling.scheduling import compute_tiles
-from ..moments import _whole_numbers as whole_numbers
+from ..moments import whole_numbers
 from .scale import read_physical
 
 # Of each segment in each frame: as many pixels as fit in so many values in all, within these.
