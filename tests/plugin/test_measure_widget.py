@@ -103,6 +103,13 @@ def test_a_background_class_is_clear_and_keeps_its_pixels(model, opened):
     np.testing.assert_array_equal(layer.data, labels)
 
 
+def test_a_background_among_many_labels_is_the_only_one_hidden(model, opened):
+    layer = model.add_labels(np.arange(1, 301).reshape(15, 20))
+    widget = opened(model)
+    widget.selection.background.value = True
+    assert np.flatnonzero(layer.colormap.map(np.arange(301))[:, 3] == 0).tolist() == [0, 1]
+
+
 def test_export_has_the_layer_as_it_is_with_the_users_columns(model, opened, tmp_path):
     layer = model.add_labels(quadrants()[1])
     widget = opened(model)

@@ -13,6 +13,8 @@ from ...layers.world import to_world
 from .view import TableView
 
 _EVENTS = ("selected_label", "colormap", "show_selected_label")
+# napari stalls on a list of more colours than this.
+_MOST_RECOLOURED = 2000
 
 
 class Selection:
@@ -50,7 +52,8 @@ class Selection:
             with self.background.changed.blocked(), self.alone.changed.blocked():
                 self.background.value = label != 0 and self._colour_of(label)[3] == 0
                 self.alone.value = layer.show_selected_label
-        self.background.enabled = "label" in self.view.selected
+        has_row = "label" in self.view.selected
+        self.background.enabled = has_row and len(self.view.labels) <= _MOST_RECOLOURED
         self.alone.enabled = layer is not None
 
     def pick(self, position: Sequence[float]) -> None:
@@ -77,8 +80,10 @@ class Selection:
 
     def _set_background(self, is_background: bool) -> None:
         if (layer := self._layer) is not None:
-            colour = self._colour_of(layer.selected_label)
-            set_class_colours(layer, {layer.selected_label: (*colour[:3], 1.0 - is_background)})
+            # Every label is given its colour, or those that share this one's would vanish too.
+            label = layer.selected_label
+            colours = class_colours(layer, [label, *self.view.labels])
+            set_class_colours(layer, colours | {label: (*colours[label][:3], 1.0 - is_background)})
 
     def _show_alone(self, is_alone: bool) -> None:
         if self._layer is not None:

@@ -1,7 +1,7 @@
 """A table that draws only the rows in sight, so that its length costs nothing."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -81,9 +81,9 @@ class TableView(QTableView):
         self._sorting: tuple[str, bool] | None = None
         self._is_selecting = False
         self.setModel(self._model)
-        self._header: Any = self.horizontalHeader()
-        self._scroll_bar: Any = self.verticalScrollBar()
-        self._selection: Any = self.selectionModel()
+        self._header = cast(Any, self.horizontalHeader())
+        self._scroll_bar = cast(Any, self.verticalScrollBar())
+        self._selection = cast(Any, self.selectionModel())
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
@@ -106,6 +106,11 @@ class TableView(QTableView):
             return {}
         row = model.order[ranges[0].top()]
         return {heading: values[row] for heading, values in model.columns.items()}
+
+    @property
+    def labels(self) -> list[int]:
+        """The distinct labels in the table."""
+        return pd.unique(self._model.columns.get("label", np.arange(0))).tolist()
 
     def show_table(self, table: pd.DataFrame) -> None:
         """Replace the rows, and keep the order and the place that they are scrolled to."""
