@@ -4,6 +4,7 @@ import time
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 from qtpy.QtCore import QEventLoop, QTimer
 
 from napari_llpd.plugin.layers.ownership import record_of
@@ -47,6 +48,13 @@ def run(widget):
     return settle(widget)
 
 
+def exported(widget, folder):
+    """The table that Export table writes."""
+    widget.export(folder / "table.csv")
+    assert settle(widget).startswith("Saved")
+    return pd.read_csv(folder / "table.csv")
+
+
 def dock(viewer, name="Segment"):
     widget = viewer.window.add_plugin_dock_widget("napari-llpd", name)[1]
     wait_until(widget.native.isVisible)
@@ -84,6 +92,12 @@ def quadrants(shape=(40, 50), seed=0):
     truth = 1 + 2 * (rows >= shape[0] // 2) + (columns >= shape[1] // 2)
     noise = np.random.default_rng(seed).normal(0, 0.01, shape)
     return (truth / 4 + noise).astype(np.float32), truth.astype(np.int32)
+
+
+def series():
+    """Four frames of `quadrants`, each turned or mirrored."""
+    frames = [quadrants(seed=seed)[0] for seed in range(4)]
+    return np.stack([frames[0], frames[1][::-1], frames[2][:, ::-1], frames[3][::-1, ::-1]])
 
 
 def cube(n_bands=12, shape=(40, 50), seed=0):

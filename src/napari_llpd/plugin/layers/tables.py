@@ -74,6 +74,9 @@ class LiveTable:
         self._frame: Frame = None
         self._watcher = EditWatcher(viewer, self.refresh)
         self._watcher.watch([layer])
+        for image in source.layers:
+            for name in ("data", "scale", "units"):
+                image.events[name].connect(self.refresh)
         layer.events.features.connect(self._restyled)
         layer.events.colormap.connect(self._restyled)
         viewer.dims.events.point.connect(self._slice_changed)

@@ -240,8 +240,8 @@ class ImagePanel(Panel):
         )
         self.settings_fold = Fold("Settings", self.mask)
         self._takes_superpixels = takes_superpixels
-        self._in_use = Text()
-        self.head.add(self.picker, self._in_use)
+        self.in_use = Text()
+        self.head.add(self.picker, self.in_use)
         for choice in (self.mask, self.superpixels):
             choice.changed.connect(self._show_in_use)
 
@@ -398,8 +398,8 @@ class ImagePanel(Panel):
     def _show_in_use(self) -> None:
         """Keep in sight what is chosen under Settings, which may be folded away."""
         used = [each for each in (self.mask, self.superpixels) if each.value is not None]
-        self._in_use.value = "\n".join(f"{each.label}: {each.value.name}" for each in used)
-        self.head.set_visible(bool(used), self._in_use)
+        self.in_use.value = "\n".join(f"{each.label}: {each.value.name}" for each in used)
+        self.head.set_visible(bool(used), self.in_use)
 
 
 def call(
