@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 from qtpy.QtCore import QEventLoop, QTimer
+from qtpy.QtWidgets import QApplication
 
 from napari_llpd.plugin.layers.ownership import record_of
 
@@ -26,7 +27,10 @@ def pause(seconds):
 
 
 def remove_layers(viewer, first=0):
-    """Remove layers and let the canvas draw, without which napari can crash at the next one."""
+    """Remove layers. napari frees their textures in whichever OpenGL context is the current one."""
+    for widget in QApplication.allWidgets():
+        if widget.inherits("QOpenGLWidget"):
+            widget.makeCurrent()
     del viewer.layers[first:]
     pause(0.05)
 

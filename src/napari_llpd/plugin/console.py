@@ -7,8 +7,9 @@ from napari.layers import Image, Layer
 
 from ..hierarchy.result import Hierarchy
 from ..segmentation.result import Segmentation
+from ..segmentation.series import SegmentedSeries
 from .layers.description import layer_axes, level_shapes
-from .layers.outputs import EXTRAS, extra_outputs, level_output, segments_output
+from .layers.outputs import EXTRAS, extra_outputs, frames_of, level_output, segments_output
 from .layers.results import describe, place, unwrapped
 from .layers.source import Source
 
@@ -30,7 +31,7 @@ def add_layers(
     ----------
     viewer : napari.Viewer
     result : Segmentation or Hierarchy
-        Or a list of them, one for each frame of a time series.
+        Or the result of a time series, or a list with a result for each of its frames.
     source : Image layer
         Or a list of the layers that were stacked as channels. Of a multiscale layer, the level
         with the result's shape is taken.
@@ -50,6 +51,8 @@ def add_layers(
     """
     viewer = unwrapped(viewer)
     results = list(result) if isinstance(result, list | tuple) else [result]
+    if isinstance(result, SegmentedSeries):
+        return _add_series(viewer, result, source, extras)
     if not results or not all(isinstance(each, Segmentation | Hierarchy) for each in results):
         raise TypeError(
             f"result must come from segment or segment_hierarchy; got {type(result).__name__}"
@@ -72,14 +75,43 @@ def add_layers(
     return [labels, *others]
 
 
-def _source_of(viewer: Any, results: list[Any], source: Any, frame: int | None) -> Source:
-    """Work out from a result how its source was read."""
+def _add_series(viewer: Any, result: Any, source: Any, extras: Collection[str]) -> list[Layer]:
+    if extras:
+        raise ValueError(f"extras need one frame's result, such as result.frame(0); got {extras!r}")
+    layers = _images(source)
+    channel_axis, time_axis, _ = layer_axes(layers[0])
+    axes = {"channel_axis": channel_axis, "time_axis": time_axis or 0}
+    for level in range(len(level_shapes(layers[0]))):
+        read = Source(layers, level=level, colour=layers[0].rgb, dims=viewer.dims, **axes)
+        if frames_of(result).shape == (read.n_frames, *read.shape):
+            read = read.with_frames(range(read.n_frames))
+            output = segments_output(read, [result])
+            layer = place(viewer, "SegmentWidget", read, output, describe(result))
+            layer.llpd_record.table.refresh(at_once=True)
+            return [layer]
+    raise _mismatch(layers[0], result.labels.shape)
+
+
+def _mismatch(layer: Image, shape: tuple[int, ...]) -> ValueError:
+    return ValueError(
+        f"source {layer.name!r} has shape {level_shapes(layer)[0]}, which does not hold the "
+        f"result's {shape} pixels. Pass the layer that was segmented"
+    )
+
+
+def _images(source: Any) -> list[Image]:
     layers = list(map(unwrapped, source if isinstance(source, list | tuple) else [source]))
     if not layers or not all(isinstance(layer, Image) for layer in layers):
         raise TypeError(
             f"source must be an Image layer, such as viewer.layers[0], or a list of them; "
             f"got {type(source).__name__}"
         )
+    return layers
+
+
+def _source_of(viewer: Any, results: list[Any], source: Any, frame: int | None) -> Source:
+    """Work out from a result how its source was read."""
+    layers = _images(source)
     raster, shapes = results[0].image, level_shapes(layers[0])
     channel_axis = None if len(layers) > 1 else raster.channel_axis
     time_axis = None
@@ -100,7 +132,4 @@ def _source_of(viewer: Any, results: list[Any], source: Any, frame: int | None) 
         shown = read.frame_at(viewer.dims.point) if frame is None else frame
         read.frames = (shown,) if len(results) == 1 else tuple(range(n_frames))
         return read
-    raise ValueError(
-        f"source {layers[0].name!r} has shape {shapes[0]}, which does not hold the result's "
-        f"{raster.shape} pixels. Pass the layer that was segmented"
-    )
+    raise _mismatch(layers[0], raster.given_shape)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...runtime import checkpoint
+from ...segmentation.series import SegmentedSeries
 from .display import (
     MAX_OUTLINED_PIXELS,
     MAX_PLANE_PIXELS,
@@ -122,18 +123,17 @@ def _levels(source: Source, data: Any, is_rgb: bool, most_pixels: int) -> Any:
     return levels if len(levels) > 1 else data
 
 
-def frames_of(source: Source, result: Any) -> Sequence[Any]:
+def frames_of(result: Any) -> Any:
     """The labels of each frame that a result covers."""
-    if source.time_axis is None or result.labels.ndim == len(source.shape):
-        return [result.labels]
-    return np.moveaxis(result.labels, sum(a < source.time_axis for a in source.spatial_axes), 0)
+    is_series = isinstance(result, SegmentedSeries)
+    return np.moveaxis(result.labels, result.time_axis, 0) if is_series else [result.labels]
 
 
 def segments_output(source: Source, results: Sequence[Any]) -> Output:
     """From one result for all of the source's frames, or one for each."""
     largest = max(int(result.label_values.max()) for result in results)
-    frames = [frame for result in results for frame in frames_of(source, result)]
-    names = getattr(results[0], "names", {}) if len(results) == 1 else {}
+    frames = [frame for result in results for frame in frames_of(result)]
+    names = results[0].names if len(results) == 1 else {}
     return labels_output(source, "segments", frames, largest, names=names, measured=True)
 
 

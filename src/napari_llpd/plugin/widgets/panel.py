@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-import numpy as np
 from magicgui.widgets import Container
 from napari.layers import Image, Labels, Layer
 from napari.utils.theme import get_theme
@@ -13,7 +12,7 @@ from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QFrame, QProgressBar, QScrollArea, QWidget
 
 from ...features.settings import FeatureSettings
-from ...images.raster import Raster, as_raster
+from ...images.raster import EmptyImageError, Raster
 from ...runtime import map_with_progress
 from ...runtime.settings import Settings
 from ..controls.basic import Fold, LayerChoice, Rows, Text, button, side_by_side
@@ -412,13 +411,12 @@ def call(
 
     def work(frame: Frame) -> T | None:
         arrays = {name: source.labels(layer, frame).value for name, layer in given.items()}
-        image = source.image(frame).value
         try:
-            return function(image, **arrays, **keywords)
+            return function(source.image(frame).value, **arrays, **keywords)
         except ValueError as error:
             if len(source.frames) == 1:
                 raise
-            if not _has_valid_pixel(as_raster(image, mask=arrays.get("mask"))):
+            if isinstance(error, EmptyImageError):
                 return None
             raise ValueError(f"Frame {frame}: {error}") from error
 
@@ -428,11 +426,6 @@ def call(
         raise ValueError("No frame has a valid pixel.")
     source.frames, source.empty_frames = tuple(results), tuple(sorted(found.keys() - results))
     return list(results.values())
-
-
-def _has_valid_pixel(raster: Raster) -> bool:
-    is_valid = (np.isfinite(raster.data) & (raster.data != raster.no_data)).any(axis=0)
-    return bool(np.any(is_valid if raster.mask is None else is_valid & raster.mask))
 
 
 def counted(number: int, noun: str) -> str:

@@ -40,10 +40,10 @@ class _Step(NamedTuple):
 
 
 class ClassesFold(Fold):
-    """The table of segments. `edited` is given the result that now goes with the layer."""
+    """The table of segments. `edited` gets the layer's new result, and whether its labels are new."""
 
     def __init__(
-        self, owner: ImagePanel, result: Callable[[], Any], edited: Callable[[Any], None]
+        self, owner: ImagePanel, result: Callable[[], Any], edited: Callable[[Any, bool], None]
     ) -> None:
         self._owner, self._result, self._edited = owner, result, edited
         self._history: list[_Step] = []
@@ -68,6 +68,8 @@ class ClassesFold(Fold):
     def restart(self) -> None:
         """Follow a result whose segments are new."""
         self._history = []
+        for kind in ("edit", "rename"):
+            self._owner.jobs.cancel(kind)
         self.table.select(())
         self._enable()
 
@@ -91,17 +93,20 @@ class ClassesFold(Fold):
 
     def rename(self, label: int, name: str) -> None:
         with self._owner.reporting():
-            layer, result = self._layer, self._result()
-            names = class_names(layer.features) | {label: name}
-            set_class_names(layer, {label: name for label, name in names.items() if name})
-            if label in result.label_values and _can_edit(result):
-                layer.metadata.update(describe(renamed := result.rename({label: name})))
-                self._edited(renamed)
+            layer = self._layer
+            names = {k: v for k, v in (class_names(layer.features) | {label: name}).items() if v}
+            set_class_names(layer, names)
+
+            def done(result: Any) -> None:
+                layer.metadata.update(describe(result))
+                self._edited(result, False)
+
+            self._owner.jobs.submit("rename", lambda: _named(self._result(), names), done)
 
     def merge(self) -> None:
         labels = self.table.selected
 
-        def merged(result: Any, _: Source, frames: Sequence[Any], names: dict[int, str]) -> _Edit:
+        def merged(result: Any, frames: Sequence[Any], names: dict[int, str]) -> _Edit:
             # A label that was painted by hand is unknown to the result.
             known = [label for label in labels if label in result.label_values]
             target = (known or labels)[0]
@@ -116,7 +121,7 @@ class ClassesFold(Fold):
     def split(self) -> None:
         (label,) = self.table.selected
 
-        def parted(result: Any, source: Source, frames: Sequence[Any], names: dict) -> _Edit:
+        def parted(result: Any, frames: Sequence[Any], names: dict) -> _Edit:
             if label not in result.label_values:
                 raise ValueError(f"Label {label} was painted by hand, so it cannot be split.")
             after = result.split(label)
@@ -125,7 +130,7 @@ class ClassesFold(Fold):
             free = 1 + max(*names, *(int(each.max()) for each in frames), 0) if is_taken else added
             frames = [
                 np.where((new == added) & (old == label), np.min_scalar_type(free).type(free), old)
-                for old, new in zip(frames, frames_of(source, after), strict=True)
+                for old, new in zip(frames, frames_of(after), strict=True)
             ]
             return _Edit(after, frames, names, f"Split {label} into {label} and {free}.")
 
@@ -144,13 +149,13 @@ class ClassesFold(Fold):
             self._finish(step.result, "Undone.")
 
     def _submit(self, change: Callable[..., _Edit]) -> None:
-        owner, result = self._owner, self._result()
+        owner = self._owner
         with owner.reporting():
             layer, source = self._layer, owner.source
             assert source is not None
             if source.frame_at(owner.viewer.dims.point) not in source.frames:
                 raise ValueError("The last run was on another frame. Run on this one first.")
-            if not _can_edit(result):
+            if not getattr(self._result(), "shares_classes", True):
                 raise ValueError(
                     "These frames were segmented each on its own. Run on the one on show, or find "
                     "recurring materials, which are the same in all frames."
@@ -160,12 +165,9 @@ class ClassesFold(Fold):
             def work() -> tuple[Output, _Edit, Output]:
                 views = [frame_labels(layer, source, frame, copy=False) for frame in source.frames]
                 before = labels_output(source, "segments", views, names=names)
-                edit = change(result, source, views, dict(names))
-                largest = max(
-                    int(edit.result.label_values.max()), *(int(v.max()) + 1 for v in views)
-                )
-                after = labels_output(source, "segments", edit.frames, max(largest, *names, 0) + 1)
-                return before, edit._replace(frames=()), after
+                edit = change(self._result(), views, dict(names))
+                after = labels_output(source, "segments", edit.frames, names=edit.names)
+                return before, edit._replace(result=_named(edit.result, edit.names), frames=()), after
 
             def done(value: tuple[Output, _Edit, Output]) -> None:
                 before, edit, after = value
@@ -174,9 +176,9 @@ class ClassesFold(Fold):
                     raise ValueError("The layer changed meanwhile. Try again.")
                 record = layer.llpd_record
                 n_kept = MAX_BYTES_IN_MEMORY // int(np.prod(before.slots.shape))
-                step = _Step(result, before, dict(record.checksums), after.checksums)
+                step = _Step(self._result(), before, dict(record.checksums), after.checksums)
                 self._history = [*self._history, step][-max(n_kept, 1) :]
-                overwrite(layer, source, replace(after, names=edit.names), describe(edit.result))
+                overwrite(layer, source, after, describe(edit.result))
                 record.checksums |= dict.fromkeys(after.checksums)
                 self._finish(edit.result, edit.message)
 
@@ -185,7 +187,7 @@ class ClassesFold(Fold):
 
     def _finish(self, result: Any, message: str) -> None:
         self.table.select(())
-        self._edited(result)
+        self._edited(result, True)
         self._enable()
         self._owner.say(message)
 
@@ -199,5 +201,8 @@ class ClassesFold(Fold):
         self.undo_button.enabled = bool(self._history)
 
 
-def _can_edit(result: Any) -> bool:
-    return getattr(result, "shares_classes", True)
+def _named(result: Any, names: Mapping[int, str]) -> Any:
+    """The result with a layer's names, and no others."""
+    wanted = {label: names.get(label, "") for label in result.label_values.tolist()}
+    is_same = result.names == {label: name for label, name in wanted.items() if name}
+    return result if is_same else result.rename(wanted)

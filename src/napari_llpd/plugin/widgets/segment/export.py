@@ -28,7 +28,7 @@ def script(source: Source, result: Any, layers: Mapping[str, Labels]) -> str:
 
 def is_painted_over(layer: Labels, source: Source, result: Any) -> bool:
     """Whether a layer shows anything but its result."""
-    pairs = zip(source.frames, frames_of(source, result), strict=True)
+    pairs = zip(source.frames, frames_of(result), strict=True)
     return any(
         isinstance(labels, np.ndarray)
         and not np.array_equal(labels, frame_labels(layer, source, frame, copy=False))

@@ -266,15 +266,14 @@ class SegmentWidget(ImagePanel):
         self.jobs.cancel("extras")
         self.jobs.submit("revise", work, done)
 
-    def _edited(self, result: Any) -> None:
+    def _edited(self, result: Any, has_new_labels: bool) -> None:
         self.cut = result if self.cut is self.result else self.cut
-        has_new_labels, self.result = result.labels is not self.result.labels, result
+        self.result = result
         if has_new_labels:
             self._refresh_extras([name for name, extra in EXTRAS.items() if extra.follows_cut])
 
     def _show(self, result: Any, output: Output) -> None:
         self.result = result
-        self.jobs.cancel("edit")
         self.show_result(output, describe(result))
         self._listen_to_table(self.find("segments").llpd_record.table)
         self.counter.report(self.cut.n_segments)
