@@ -106,12 +106,18 @@ def _in_tiles(
     padded = da.overlap.overlap(labels, depth=1, boundary=0).to_delayed().ravel()
     edges = [np.cumsum((0, *lengths)).tolist() for lengths in labels.chunks]
     windows = list(itertools.product(*(list(map(slice, at[:-1], at[1:])) for at in edges)))
-    shared, tasks = constant(ground), []
-    for tile, window in zip(padded, windows, strict=True):
-        checkpoint()
-        pixels = image and delayed_window(image, window)
-        origin = tuple(part.start for part in window)
-        tasks.append(delayed(_block_moments)(tile, pixels, origin, shared))
+    if image is not None and image.is_lazy:
+        # Cutting each window out on its own would go through the whole graph every time.
+        described = constant(replace(image, data=None))
+        blocks = image.data.rechunk((-1, *labels.chunks)).to_delayed().ravel()
+        parts = [delayed(replace)(described, data=block) for block in blocks]
+    else:
+        parts = [image and delayed_window(image, window) for window in windows]
+    shared = constant(ground)
+    tasks = [
+        delayed(_block_moments)(tile, part, tuple(side.start for side in window), shared)
+        for tile, part, window in zip(padded, parts, windows, strict=True)
+    ]
     return compute_tiles(tasks, "Measuring")
 
 

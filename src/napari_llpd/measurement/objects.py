@@ -17,7 +17,7 @@ from .separation import constants
 from .separation.joining import ball_size, cues, join, object_size
 from .separation.landscape import mask_basins
 
-# A frame is worked on whole, in about 30 bytes a pixel.
+# A frame is worked on whole, in about 40 bytes a pixel.
 MAX_PIXELS = 2**28
 
 
