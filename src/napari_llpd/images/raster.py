@@ -20,6 +20,8 @@ Window = tuple[slice, ...]
 MAX_SPATIAL_AXES = 4
 # The most that a job without a tiled path will load from a lazy array.
 MAX_LOADED_BYTES = 4 * 2**30
+# A stored array is read in pieces of about this size, or else in its own chunks.
+CHUNK_BYTES = 2**24
 
 
 class EmptyImageError(ValueError):
@@ -235,7 +237,8 @@ def as_array(array: Any) -> Any:
         return np.asarray(array)
     import dask.array
 
-    return dask.array.asarray(array)
+    with dask.config.set({"array.chunk-size": CHUNK_BYTES}):
+        return dask.array.asarray(array)
 
 
 def spatial_array(array: ArrayLike, shape: tuple[int, ...], name: str) -> Any:

@@ -18,9 +18,6 @@ from dask import delayed
 from numpy.typing import DTypeLike, NDArray
 
 from ..features.values import FeatureMap, Features, extract_features
-from ..images.artefacts import without_faulty_lines, without_fills
-from ..images.pixels import pixels_with_data
-from ..images.probes import occupied_share
 from ..images.raster import Raster, cell_shape
 from ..runtime import checkpoint
 from ..superpixels.oversegmentation import Oversegmentation, divide
@@ -28,22 +25,12 @@ from ..superpixels.runs import Runs, find_runs
 from ..superpixels.slic import smallest_size
 from .blocks import Block, Lookup, within
 from .division import Analysis, DividedImage, FitAnalysis, Summary
-from .patches import (
-    extreme_patches,
-    flat_bands,
-    most_extreme,
-    sample_patches,
-    stack_samples,
-    varying_patches,
-)
+from .layout import Tiles, screened_sample
 from .scheduling import compute_tiles
 from .seams import Outline, cut_out, join_outlines
 from .settings import TiledSettings
 from .tile_graphs import TileGraph, join_graphs, with_halo, without_halo
-from .windows import PATCH, Tile, constant, delayed_window, tile_grid
-
-# A sample with less data than this is drawn again, from the tiles that have some.
-SPARSE_SHARE = 0.1
+from .windows import Tile, constant
 
 
 class _Stored(NamedTuple):
@@ -109,22 +96,19 @@ class TiledImage(DividedImage):
         self, raster: Raster, settings: TiledSettings, fit: FitAnalysis | None = None
     ) -> None:
         assert settings.region_size is not None
-        self.raster = without_faulty_lines(raster)
-        self._lay_out(settings, 0)
-        patches = self._sample(settings.seed)
-        if fills := without_fills(patches).fills:
-            self.raster = replace(self.raster, fills=fills)
-            self._lay_out(settings, 0)
-            patches = self._sample(settings.seed)
+        assert settings.tile_size is not None
+        sizes = settings.tile_size, settings.region_size
+        self._tiles, patches = screened_sample(raster, *sizes, settings.seed)
+        self.raster = self._tiles.raster
         sample = extract_features(patches, settings)
         analysis = fit(sample) if fit else None
         if analysis and analysis.reach:
-            self._lay_out(settings, analysis.reach)
+            self._tiles = Tiles(self.raster, *sizes, analysis.reach)
         self._steps = constant(_Steps(settings, sample.feature_map, analysis))
-        tiles, places = list(self._grid.flat), list(np.ndindex(self._grid.shape))
+        tiles, places = list(self._tiles.grid.flat), list(np.ndindex(self._tiles.grid.shape))
         tasks = [
             delayed(_Steps.divide)(self._steps, window, constant(tile))
-            for window, tile in zip(self._windows, tiles, strict=True)
+            for window, tile in zip(self._tiles.windows, tiles, strict=True)
         ]
         packed, outlines, parts = zip(*compute_tiles(tasks, "Finding superpixels"), strict=True)
         min_size = smallest_size(cell_shape(raster.shape, raster.aspect, settings.region_size))
@@ -139,7 +123,7 @@ class TiledImage(DividedImage):
 
     @cached_property
     def superpixels(self) -> da.Array:
-        return self._assembled(self._labels, np.int32, None)
+        return self._tiles.assembled(self._labels, np.int32, None)
 
     def map_blocks(
         self,
@@ -152,10 +136,10 @@ class TiledImage(DividedImage):
             tasks = [delayed(Lookup.at)(shared, labels) for labels in self._labels]
         else:
             tasks = [delayed(operator.call)(shared, block) for block in self._blocks]
-        return self._assembled(tasks, dtype, n_values)
+        return self._tiles.assembled(tasks, dtype, n_values)
 
     def blocks_at(self, positions: NDArray[np.intp]) -> Iterable[Block]:
-        for tile, block in zip(self._grid.flat, self._blocks, strict=True):
+        for tile, block in zip(self._tiles.grid.flat, self._blocks, strict=True):
             if within(positions, tile.origin, tile.shape).any():
                 checkpoint()
                 yield block.compute()
@@ -168,57 +152,5 @@ class TiledImage(DividedImage):
     def _blocks(self) -> list[Any]:
         return [
             delayed(_Steps.block)(self._steps, window, constant(stored))
-            for window, stored in zip(self._windows, self._stored, strict=True)
+            for window, stored in zip(self._tiles.windows, self._stored, strict=True)
         ]
-
-    def _lay_out(self, settings: Any, reach: int) -> None:
-        self._grid = tile_grid(self.raster, settings.tile_size, settings.region_size, reach)
-        self._windows = []
-        for tile in self._grid.flat:
-            checkpoint()
-            self._windows.append(delayed_window(self.raster, tile.padded))
-
-    def _assembled(self, tasks: list[Any], dtype: DTypeLike, n_values: int | None) -> da.Array:
-        leading = () if n_values is None else (n_values,)
-        blocks = np.empty(self._grid.shape, object)
-        for (place, tile), task in zip(np.ndenumerate(self._grid), tasks, strict=True):
-            blocks[place] = da.from_delayed(task, leading + tile.shape, dtype)
-        return da.block(blocks.tolist())
-
-    def _sample(self, seed: int) -> Raster:
-        if self._grid.size == 1:
-            return compute_tiles(self._windows, "Reading the image")[0]
-        shapes = [tile.shape for tile in self._grid.flat]
-        read = [[part.stop - part.start for part in tile.padded] for tile in self._grid.flat]
-        side = tuple(np.minimum(np.min(read, axis=0)[-2:], PATCH).tolist())
-
-        def draw(weights: NDArray[Any], search: bool) -> Raster:
-            shares = weights / weights.sum()
-            tasks = [
-                delayed(_patches)(self._windows[i], shares[i], (seed, i), side, search)
-                for i in np.flatnonzero(weights).tolist()
-            ]
-            samples, extremes = zip(*compute_tiles(tasks, "Reading the image"), strict=True)
-            # The range must not depend on whether the sample meets a rare object.
-            return stack_samples([*samples, *most_extreme(list(extremes), side[0])])
-
-        sample = draw(np.prod(shapes, axis=1), search=False)
-        if occupied_share(sample) < SPARSE_SHARE:
-            tasks = [delayed(_count_data)(window) for window in self._windows]
-            counts = np.array(compute_tiles(tasks, "Looking for data"))
-            sample = draw(counts, search=True) if counts.any() else sample
-        if len(bands := flat_bands(sample)):
-            # The sample can miss a sparse channel's signal, and the band would be left out.
-            tasks = [delayed(varying_patches)(window, bands, side) for window in self._windows]
-            sample = stack_samples([sample, *compute_tiles(tasks, "Checking flat bands")])
-        return sample
-
-
-def _patches(
-    window: Raster, share: float, seed: Any, side: Any, search: bool
-) -> tuple[Raster, Any]:
-    return sample_patches(window, share, seed, side, search), extreme_patches(window, side)
-
-
-def _count_data(window: Raster) -> int:
-    return len(pixels_with_data(window))

@@ -19,6 +19,8 @@ TILE_VALUES = 2**26
 WHOLE_PIXELS = 2**25
 WHOLE_VALUES = 2**28
 PATCH = 32
+# From a larger chunk than this, each window reads only its own part.
+SHARED_BYTES = 2**26
 
 
 class Tile(NamedTuple):
@@ -113,10 +115,27 @@ def delayed_window(raster: Raster, window: Window) -> Any:
     part = raster.crop(window)
     data = _MappedView(part.data) if _mapped_file(part.data) is not None else part.data
     described = replace(part, data=None, mask=None)
-    arguments = (
-        item if hasattr(item, "dask") else constant(item) for item in (described, data, part.mask)
+    return delayed(_with_arrays)(
+        constant(described), _task(data, raster.data), _task(part.mask, raster.mask)
     )
-    return delayed(_with_arrays)(*arguments)
+
+
+def _task(array: Any, whole: Any) -> Any:
+    from dask import delayed
+
+    if not hasattr(array, "dask"):
+        return constant(array)
+    # Unoptimised, neighbouring windows share the task that decompresses a chunk.
+    is_huge = math.prod(whole.chunksize) * whole.itemsize > SHARED_BYTES
+    return delayed(_joined)(array.to_delayed(optimize_graph=is_huge).tolist())
+
+
+def _joined(blocks: Any, axis: int = 0) -> Any:
+    if not isinstance(blocks, list):
+        return blocks
+    parts = [_joined(block, axis + 1) for block in blocks]
+    join = np.ma.concatenate if any(map(np.ma.isMaskedArray, parts)) else np.concatenate
+    return parts[0] if len(parts) == 1 else join(parts, axis)
 
 
 def constant(value: Any) -> Any:
