@@ -10,6 +10,7 @@ from napari_llpd.points.cluster import cluster_points
 from napari_llpd.points.denoising import elbow_threshold, precluster_means
 from napari_llpd.points.settings import ClusterSettings
 from tests.benchmarks import point_sets
+from tests.references import accuracy
 
 DENOISINGS = ["remove", "average", "none"]
 
@@ -163,3 +164,19 @@ def test_new_points_need_the_same_columns():
 def test_masked_points_are_refused(job):
     with pytest.raises(ValueError, match="points has masked entries"):
         job(np.ma.masked_greater(np.random.default_rng(0).random((50, 2)), 0.9))
+
+
+def test_small_far_clumps_do_not_take_the_labels_of_large_clusters():
+    random = np.random.default_rng(0)
+    large = [random.random((3000, 2)) + offset for offset in ([0, 0], [1.3, 0])]
+    clumps = [0.05 * random.random((40, 2)) + [x, 4] for x in (-3, 2, 6)]
+    labels = nl.LLPDClustering(2).fit_predict(np.concatenate(large + clumps))[:6000]
+    assert np.mean(labels >= 0) > 0.95
+    assert accuracy(labels + 1, np.repeat([0, 1], 3000)) > 0.99
+
+
+def test_skin_colours(data_folder):
+    skin = np.load(data_folder / "points" / "skin.npz")
+    labels = nl.LLPDClustering(2).fit_predict(skin["X"])
+    assert np.mean(labels >= 0) > 0.8
+    assert accuracy(labels + 1, skin["y"]) >= 0.98

@@ -12,3 +12,6 @@ MAX_AUTOMATIC_CLUSTERS = 20
 N_SCALES = 16
 SAMPLE_SIZE = 200
 SAMPLES_PER_CLUSTER = 10
+
+# A separate clump under this share of the smallest wanted cluster is noise too.
+STRAY_SHARE = 0.05

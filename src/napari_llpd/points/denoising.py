@@ -11,7 +11,7 @@ from ..llpd.kd_tree import KDTree, Matrix
 from ..llpd.queries import kth_distances
 from ..llpd.spanning_tree import Legs, join_components
 from ..runtime import checkpoint
-from .constants import CURVE_END, DENSITY_RANK, LEAST_NOISE_RATIO, LLOYD_ROUNDS
+from .constants import CURVE_END, DENSITY_RANK, LEAST_NOISE_RATIO, LLOYD_ROUNDS, STRAY_SHARE
 from .distances import dendrogram_of
 from .settings import ClusterSettings
 
@@ -54,21 +54,23 @@ def denoise(points: Matrix, settings: ClusterSettings) -> Denoised:
     most = max(len(points) // max(2 * (settings.n_clusters or 0), 6), 1)
     rank = min(settings.noise_neighbors, most)
     settings = replace(settings, noise_neighbors=rank)
-    kept, tree, elbow = remove_noise(points, settings)
-    settings = replace(settings, noise_threshold=elbow.threshold)
+    kept, tree, elbow, rank = remove_noise(points, settings)
+    settings = replace(settings, noise_threshold=elbow.threshold, noise_neighbors=rank)
     return Denoised(points[kept], tree, kept, settings, rank, elbow)
 
 
 def remove_noise(
     points: Matrix, settings: ClusterSettings
-) -> tuple[NDArray[np.bool_], Dendrogram, Elbow]:
-    """Which points are kept, the dendrogram of those alone, and the curve that decided it."""
+) -> tuple[NDArray[np.bool_], Dendrogram, Elbow, int]:
+    """Which points are kept, their own dendrogram, and the curve and the rank that decided it."""
     tree = dendrogram_of(points, settings)
-    distances = kth_distances(tree, settings.noise_neighbors) if len(points) > 1 else np.zeros(1)
-    curve, threshold = np.sort(distances), settings.noise_threshold
+    rank, threshold = settings.noise_neighbors, settings.noise_threshold
+    distances = kth_distances(tree, rank) if len(points) > 1 else np.zeros(1)
     if threshold is None:
-        threshold = elbow_threshold(curve)
-    kept = distances <= threshold
+        threshold = elbow_threshold(np.sort(distances))
+        if (clump := _largest_stray_clump(tree, threshold, settings.n_clusters)) > rank:
+            rank, distances = clump, kth_distances(tree, clump)
+    curve, kept = np.sort(distances), distances <= threshold
     checkpoint()
     if not kept.any():
         raise ValueError(
@@ -85,7 +87,15 @@ def remove_noise(
             points[kept], Legs(renumbered[tree.legs[stays]], tree.heights[stays])
         )
         tree = Dendrogram.from_legs(legs, int(kept.sum()))
-    return kept, tree, Elbow(curve, threshold)
+    return kept, tree, Elbow(curve, threshold), rank
+
+
+def _largest_stray_clump(tree: Dendrogram, threshold: float, n_clusters: int | None) -> int:
+    """Among the groups that steps up to `threshold` connect, one far smaller than those wanted."""
+    sizes = np.sort(np.bincount(tree.cut(tree.count_above(threshold), np.ones(tree.n_points))))
+    if n_clusters is None or n_clusters >= len(sizes):
+        return 0
+    return int(sizes[sizes <= STRAY_SHARE * sizes[-n_clusters]].max())
 
 
 def elbow_threshold(curve: NDArray[np.float64]) -> float:
