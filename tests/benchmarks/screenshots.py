@@ -31,7 +31,7 @@ def segment(viewer):
 def strokes(viewer):
     widget = segment(viewer)
     widget.strokes.expand()
-    widget.spectra_fold.collapse()
+    widget.classes.collapse()
     widget.strokes.new()
     lines = {
         1: [((30, 40), (350, 30)), ((40, 520), (370, 560))],
@@ -55,9 +55,15 @@ def materials(viewer):
     return widget
 
 
+def settings(viewer):
+    widget = sample(viewer, "hyperspectral_scene", "Segment")
+    widget.settings_fold.expand()
+    return widget
+
+
 def inspect(viewer):
     widget = segment(viewer)
-    widget.spectra_fold.collapse()
+    widget.classes.collapse()
     widget.inspect.expand()
     widget.inspect.follows_clicks.value = True
     click(viewer, (140, 290))
@@ -106,7 +112,7 @@ def compare(viewer):
     return widget
 
 
-SCENES = [segment, strokes, materials, inspect, superpixels, hierarchy, targets, points, compare]
+SCENES = [segment, strokes, materials, settings, inspect, superpixels, hierarchy, targets, points, compare]
 
 
 def undock(viewer, widget):

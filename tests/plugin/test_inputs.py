@@ -79,6 +79,8 @@ def test_a_mask_is_in_sight_and_stays_with_its_image_as_strokes_do(viewer):
     assert strokes not in widget.strokes.layer.choices
     widget.picker.image.value = first
     assert widget.mask.value is mask
+    choose(widget.mask, "(none)")
+    assert not widget.in_use.visible
 
 
 def test_strokes_count_only_in_their_frame(model):
@@ -171,7 +173,8 @@ def test_channels_that_napari_opens_as_layers_are_segmented_together(model):
     run(widget)
     assert len(np.unique(model.layers[-1].data[::39, ::49])) == 4
     choose(widget.picker.channels, "one")
-    assert "only 2" in run(widget)
+    run(widget)
+    assert widget.result.image.n_channels == 1
 
 
 def test_the_frame_on_show_is_found_in_the_viewers_units(model):

@@ -95,6 +95,7 @@ class Fold(QCollapsible):
         self.toggleButton().setStyleSheet("text-align: left; font-weight: bold; background: none")
         for part in (self, self.content()):
             part.layout().setContentsMargins(0, 0, 0, 0)
+            part.layout().setSpacing(0)
         self.content().layout().addWidget(self.rows.native)
         self.toggled.connect(self._fit)
         self.toggleButton().setChecked(is_open)
@@ -132,6 +133,7 @@ class Choice(ComboBox):
         self.native.setMinimumContentsLength(6)
         # Scrolling through the settings must not change those that pass under the pointer.
         self.native.wheelEvent = lambda event: event.ignore()
+        self.native.currentIndexChanged.connect(self._index_changed)
 
     def offer(self, choices: Sequence[tuple[str, Any]], value: Any) -> None:
         """Show these choices, with `value` or else the first chosen. Emits nothing."""
@@ -140,6 +142,11 @@ class Choice(ComboBox):
             self.choices = choices
             if value in self.choices:
                 self.value = value
+
+    def _index_changed(self, index: int) -> None:
+        # magicgui says nothing when the choice becomes None.
+        if index >= 0 and self.native.itemData(index) is None:
+            self.changed.emit(None)
 
     def reset_choices(self, *_: Any) -> None:
         """magicgui would go back to the first choices whenever a layer is added."""

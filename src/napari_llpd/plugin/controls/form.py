@@ -11,6 +11,7 @@ from .basic import Choice, Rows, tip
 
 # The most useful settings. Those of a job follow, and then those that it inherits.
 _FIRST = ("region_size", "compactness", "smoothing", "smoothing_kind", "smoothing_sigma")
+_LAST = ("tile_size", "seed")
 
 
 class Field(LineEdit):
@@ -76,7 +77,8 @@ class SettingsForm:
         self._rows: dict[str, Rows] = {}
         self._hidden: Collection[str] = ()
         first = [name for name in _FIRST if name in declarations]
-        for name in dict.fromkeys([*first, *sorted(declarations, key=lambda name: -depth[name])]):
+        others = sorted(declarations, key=lambda name: (name in _LAST, -depth[name]))
+        for name in dict.fromkeys([*first, *others]):
             if name not in omit:
                 declaration = declarations[name]
                 control = (Option if declaration.kind in (str, bool) else Field)(declaration)

@@ -30,7 +30,7 @@ class PresetControl:
     def follow(self, is_colour: bool) -> None:
         """Show the values in which the preset differs from the last, and keep the other edits."""
         automatic = default_preset(is_colour)
-        self.choice.native.setItemText(0, f"automatic: {_WORDS[automatic]}")
+        self.choice.native.setItemText(0, f"{_WORDS[automatic]} (auto)")
         before = self.usual
         self.usual = self._form.defaults | dict(PRESETS[self.choice.value or automatic])
         self._form.write({k: v for k, v in self.usual.items() if before.get(k) != v})

@@ -261,7 +261,7 @@ class SegmentWidget(ImagePanel):
                 self._followed = (None, None) if result is self.cut else (strokes, checksum)
                 self._stale |= {name for name, extra in EXTRAS.items() if extra.follows_cut}
                 self._show(result, output)
-                self.say("\n".join([f"{self._summary()}.", *result.notes, *self.take_notes()]))
+                self.say("\n".join([f"{self._summary()}.", *self.cut.notes, *self.take_notes()]))
 
         self.jobs.cancel("extras")
         self.jobs.submit("revise", work, done)
