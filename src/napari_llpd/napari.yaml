@@ -22,8 +22,14 @@ contributions:
       title: Compare
       python_name: napari_llpd.plugin.widgets.compare:CompareWidget
     - id: napari-llpd.read
-      title: Read an ENVI or MATLAB cube
+      title: Read an image with its calibration
       python_name: napari_llpd.plugin.reader:get_reader
+    - id: napari-llpd.write
+      title: Write labels with their calibration
+      python_name: napari_llpd.plugin.writer:write_layer
+    - id: napari-llpd.micrograph
+      title: Open the sample micrograph
+      python_name: napari_llpd.plugin.reader:micrograph
     - id: napari-llpd.photograph
       title: Open the sample photograph
       python_name: napari_llpd.plugin.reader:photograph
@@ -45,9 +51,27 @@ contributions:
       display_name: Compare
   readers:
     - command: napari-llpd.read
+      accepts_directories: true
       filename_patterns:
-        ["*.hdr", "*.bil", "*.bip", "*.bsq", "*.img", "*.dat", "*.raw", "*.bin", "*.hyspex", "*.sli", "*.mat"]
+        ["*.hdr", "*.bil", "*.bip", "*.bsq", "*.img", "*.dat", "*.raw", "*.bin", "*.hyspex", "*.sli", "*.mat",
+         "*.tif", "*.tiff", "*.btf", "*.tf8", "*.svs", "*.qptiff", "*.jp2", "*.vrt", "*.zarr"]
+  writers:
+    - command: napari-llpd.write
+      display_name: GeoTIFF or OME-TIFF
+      layer_types: [labels]
+      filename_extensions: [.tif, .tiff, .ome.tif, .ome.tiff]
+    - command: napari-llpd.write
+      display_name: OME-Zarr
+      layer_types: [labels]
+      filename_extensions: [.ome.zarr]
+    - command: napari-llpd.write
+      display_name: ENVI Classification
+      layer_types: [labels]
+      filename_extensions: [.hdr]
   sample_data:
+    - command: napari-llpd.micrograph
+      key: micrograph
+      display_name: Micrograph
     - command: napari-llpd.photograph
       key: photograph
       display_name: Photograph

@@ -41,6 +41,14 @@ def test_a_file_cut_short_anywhere_says_so(tmp_path, name):
             nl.read_cube(path)
 
 
+def test_a_reflectance_finds_its_quadrant_in_scaled_integers(tmp_path):
+    cube = nl.read_cube(built("scaled_reflectance.hdr", tmp_path))
+    reflectance = cube.data[:, :16, :20].mean(axis=(1, 2)) * cube.gains
+    assert 0.1 < reflectance.min() < reflectance.max() < 1
+    score = nl.detect_target(cube, spectrum=reflectance)
+    assert score[:16, :20].min() > max(score[16:].max(), score[:, 20:].max())
+
+
 def test_enmap_has_its_wavelengths_and_its_map(data_folder):
     cube = nl.read_cube(data_folder / "files/enmap_potsdam_tile_128_0.tif")
     assert (cube.data.shape, cube.no_data, cube.crs) == ((224, 32, 32), -32768, "EPSG:32633")

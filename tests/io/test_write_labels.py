@@ -15,7 +15,7 @@ from rasterio import Affine
 
 import napari_llpd as nl
 from napari_llpd.io.labels import layout
-from tests.io.awkward import QUADRANTS, UTM, built, quadrants, write_geotiff
+from tests.io.awkward import QUADRANTS, UTM, assert_quadrants, built, quadrants, write_geotiff
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -131,6 +131,14 @@ def test_degrees_stay_degrees(tmp_path):
         back = nl.read_cube(nl.write_labels(tmp_path / f"a{ending}", LABELS, like))
         assert (back.units, back.crs.is_geographic) == (("°", "°"), True)
         assert_allclose(back.transform, like.transform)
+
+
+def test_a_result_brings_its_names(tmp_path):
+    cube = nl.read_cube(built("four_bands.tif", tmp_path))
+    result = nl.segment(cube, 4).rename({2: "water"})
+    back = nl.read_cube(nl.write_labels(tmp_path / "a.tif", result, cube))
+    assert_quadrants(back.data)
+    assert back.class_names == {2: "water"}
 
 
 @pytest.mark.parametrize("ending", ENDINGS)

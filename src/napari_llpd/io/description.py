@@ -1,6 +1,7 @@
 """What a file says about an image that another reader has loaded from it."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from .stored import Stored
 def describe_file(path: str | Path, shape: tuple[int, ...]) -> dict[str, Any]:
     """The fields of `Cube` for a file's array of this shape; none if that does not fit the file.
 
-    They include `data`, of the same shape, where alpha or black ink would be misread.
+    Where alpha or black ink would be misread, "corrected" is a function that mends the array.
     """
     path = Path(path)
     suffix = path.suffix.lower()
@@ -31,16 +32,16 @@ def describe_file(path: str | Path, shape: tuple[int, ...]) -> dict[str, Any]:
 def _describe(stored: Stored, shape: tuple[int, ...]) -> dict[str, Any]:
     first = stored.levels[0]
     if stored.axes == "YXC" and shape == (*first.shape[:2], 4) and first.shape[2] == 3:
-        opaque = np.pad(stored.array(), ((0, 0), (0, 0), (0, 1)), constant_values=255)
-        return stored.description("YXC") | {"data": opaque}
+        return stored.description("YXC") | {"corrected": _inks_as_colours}
     axes = _axes_for(stored, shape)
     if axes is None:
         return {}
     found = stored.description(axes)
     if stored.has_alpha and not found["rgb"] and "C" in axes:
         axis = axes.index("C")
-        data = np.moveaxis(np.asarray(stored.array()), stored.axes.index("C"), axis)
-        found |= _alpha_as_bad_band(data, axis, found)
+        found |= dict.fromkeys(("wavelengths", "band_names", "gains", "offsets"))
+        found["bad_bands"] = (*found.get("bad_bands", ()), shape[axis] - 1)
+        found["corrected"] = partial(_masked_where_clear, axis=axis)
     return found
 
 
@@ -54,10 +55,12 @@ def _axes_for(stored: Stored, shape: tuple[int, ...]) -> str | None:
     return next(fitting, None) if len(full) == 3 else None
 
 
-def _alpha_as_bad_band(data: np.ndarray, axis: int, found: dict[str, Any]) -> dict[str, Any]:
+def _inks_as_colours(inks: np.ndarray) -> np.ndarray:
+    from PIL import Image
+
+    return np.array(Image.frombytes("CMYK", inks.shape[1::-1], inks.tobytes()).convert("RGBA"))
+
+
+def _masked_where_clear(data: np.ndarray, axis: int) -> np.ndarray:
     is_clear = np.broadcast_to(np.take(data, [-1], axis) == 0, data.shape)
-    return {
-        **dict.fromkeys(("wavelengths", "band_names", "gains", "offsets")),
-        "data": np.ma.masked_array(data, is_clear.copy()),
-        "bad_bands": (*found.get("bad_bands", ()), data.shape[axis] - 1),
-    }
+    return np.ma.masked_array(data, is_clear.copy())

@@ -12,7 +12,10 @@ from .stored import Stored
 
 #: The names to offer in napari, which asks the user to choose wherever two readers offer the same.
 #: Its own reader does for pictures. A pattern for files without an extension would match all.
-FILENAME_PATTERNS = tuple(f"*{suffix}" for suffix in (".hdr", *envi.DATA_SUFFIXES, ".mat"))
+FILENAME_PATTERNS = tuple(
+    f"*{suffix}"
+    for suffix in (".hdr", *envi.DATA_SUFFIXES, ".mat", *tiff.SUFFIXES, *maps.DRIVERS, ".zarr")
+)
 
 _READERS_OF_SEVERAL = {
     **dict.fromkeys(tiff.SUFFIXES, tiff.read_tiff),

@@ -143,21 +143,37 @@ class Stored:
     def array(self, level: int = 0) -> Any:
         """One level in the file's order: in memory if it is small, else mapped or lazy."""
         source = self.levels[level]
-        if isinstance(source, np.ndarray):
+        if isinstance(source, np.ndarray) or hasattr(source, "dask"):
             return source
         if math.prod(source.shape) * source.dtype.itemsize <= MAX_EAGER_BYTES:
             with reporting_damage(self.path):
                 return source[(slice(None),) * len(source.shape)]
+        return self.lazy(level)
+
+    def lazy(self, level: int = 0) -> Any:
         import dask.array as da
 
+        source = self.levels[level]
         # A task needs all of a pixel's channels, but only one frame.
         wanted = tuple({"T": 1, "C": -1}.get(letter, "auto") for letter in self.axes)
         chunks = da.core.normalize_chunks(
-            wanted, source.shape, _CHUNK_BYTES, source.dtype, source.chunks
+            wanted, source.shape, _CHUNK_BYTES, source.dtype, getattr(source, "chunks", None)
         )
         meta = np.empty((0,) * len(self.axes), source.dtype)
         reader = _Reporting(self.path, source, source.shape, source.dtype, len(self.axes))
         return da.from_array(reader, chunks, name=False, fancy=False, meta=meta)
+
+
+def stacked(files: list[Stored]) -> list[Stored]:
+    """One image with a new first axis, if the files are alike. Else the files as they are."""
+    kinds = {(each.axes, each.levels[0].shape, each.levels[0].dtype) for each in files}
+    if len(files) < 2 or len(kinds) > 1:
+        return files
+    import dask.array as da
+
+    data = da.stack([each.lazy() for each in files])
+    data = data.compute() if data.nbytes <= MAX_EAGER_BYTES else data
+    return [replace(files[0], levels=[data], axes=f"Q{files[0].axes}")]
 
 
 @dataclass(frozen=True, eq=False)

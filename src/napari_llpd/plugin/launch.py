@@ -3,6 +3,8 @@
 from pathlib import Path
 
 import napari
+from napari.layers import Layer
+from qtpy.QtCore import QTimer
 
 from .reader import get_reader
 
@@ -11,15 +13,20 @@ PLUGIN = "napari-llpd"
 
 def launch(file: Path | None) -> None:
     """Show the file, or else the sample, with the Segment widget, until the window is closed."""
-    viewer = napari.Viewer()
+    show(napari.Viewer(), file)
+    napari.run()
+
+
+def show(viewer: napari.Viewer, file: Path | None) -> None:
     if file is None:
         viewer.open_sample(PLUGIN, "photograph")
     elif reader := get_reader(str(file)):
         # Read here, since napari matches readers by extension and ENVI data may have none.
         for data, *described in reader(str(file)):
             if data is not None:
-                viewer.add_image(data, **described[0])
+                viewer.add_layer(Layer.create(data, *described))
     else:
         viewer.open(file)
     viewer.window.add_plugin_dock_widget(PLUGIN, "Segment")
-    napari.run()
+    # The canvas gives up the dock's width only once Qt has laid the window out again.
+    QTimer.singleShot(0, viewer.fit_to_view)

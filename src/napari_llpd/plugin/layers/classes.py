@@ -63,7 +63,10 @@ def class_colormap(colours: Mapping[int, Colour]) -> Any:
 
 def class_colours(layer: Labels, labels: Iterable[int]) -> dict[int, tuple[float, ...]]:
     """RGBA for each label, even while the layer shows only the selected one."""
-    colormap = layer.colormap
+    return mapped_colours(layer.colormap, labels)
+
+
+def mapped_colours(colormap: Any, labels: Iterable[int]) -> dict[int, tuple[float, ...]]:
     if colormap.use_selection:
         colormap = type(colormap)(**{**dict(colormap), "use_selection": False})
     # One at a time, since napari compiles a kernel for an array of wide labels.

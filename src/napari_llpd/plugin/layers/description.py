@@ -3,13 +3,23 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from napari.layers import Image, Layer
 
 from ...images.axes import Guess, axis_letters, guess_axes
 from ...io.description import describe_file
+from .display import contrast, thinned
 
 #: The keys that hold something for each band.
-BAND_KEYS = ("wavelengths", "wavelength_units", "band_names", "bad_bands", "gains", "offsets")
+BAND_KEYS = (
+    "wavelengths",
+    "wavelength_units",
+    "band_names",
+    "bad_bands",
+    "gains",
+    "offsets",
+    "default_bands",
+)
 
 
 def levels(layer: Any) -> list[Any]:
@@ -30,8 +40,19 @@ def description(layer: Layer) -> dict[str, Any]:
     if opened is not None and "file_name" not in layer.metadata:
         path = Path(opened.source.path)
         found = describe_file(path, level_shapes(layer)[0]) | {"file_name": path.name}
+        corrected = found.pop("corrected", None)
         layer.metadata.update(found | layer.metadata)
+        if corrected is not None and isinstance(layer.data, np.ndarray):
+            layer.data = corrected(layer.data)
+        _leave_out_of_contrast(layer, found.get("no_data"))
     return layer.metadata
+
+
+def _leave_out_of_contrast(layer: Layer, no_data: float | None) -> None:
+    """napari's limits span all values, so a fill value far from the rest washes a picture out."""
+    is_plain = isinstance(layer, Image) and not layer.rgb and isinstance(layer.data, np.ndarray)
+    if is_plain and no_data and no_data in layer.contrast_limits:
+        layer.contrast_limits = contrast(thinned(layer.data), 0.5, no_data)
 
 
 def layer_axes(layer: Image) -> Guess:

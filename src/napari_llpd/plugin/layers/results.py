@@ -12,6 +12,7 @@ from .geometry import Layout, face_picture, transforms
 from .outputs import Output
 from .ownership import Record, find, has_edited_features, is_edited, record_of
 from .palette import COLOURS, label_colormap
+from .placement import described_pixels
 from .source import Source
 from .tables import LiveTable
 
@@ -37,6 +38,8 @@ def place(
     keep: Collection[Layer] = (),
 ) -> Layer:
     """Update the owner's layer for this output's role, or add one. Layers in `keep` are spared."""
+    if output.kind == "labels" and output.layout is Layout.PIXELS:
+        metadata = described_pixels(source) | metadata
     layer = find(viewer, owner, source, output.role)
     if layer is not None and layer not in keep:
         record = layer.llpd_record

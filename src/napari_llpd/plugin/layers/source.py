@@ -20,7 +20,7 @@ from .world import in_units, is_calibrated, level_steps, padded, to_world
 Frame = int | None
 
 # The fields of a `Cube` that say where and when its pixels lie.
-_PLACE_KEYS = ("spacing", "origin", "units", "crs", "transform", "frame_interval", "time_units")
+PLACE_KEYS = ("spacing", "origin", "units", "crs", "transform", "frame_interval", "time_units")
 
 
 class Traced(NamedTuple):
@@ -273,7 +273,7 @@ class Source:
         matrix = in_units(layer.units, [unit] * self.ndim) @ to_world(layer, level=self.level)
         lengths = np.linalg.norm(matrix[:-1, :-1], axis=0)
         spacing, origin = lengths[axes], matrix[axes, -1]
-        fields = {key: metadata.get(key) for key in _PLACE_KEYS}
+        fields = {key: metadata.get(key) for key in PLACE_KEYS}
         stated = fields["spacing"]
         if is_calibrated(layer) or stated is None or len(stated) != len(axes):
             # Coarser levels give lengths in pixels of the finest, so that their tables agree.
