@@ -21,7 +21,7 @@ DRAWING_LEVELS, DRAWING_GAP = 16, 1000
 PICTURE_CORRELATION = 0.2
 # A faulty line lies this many times its band's range beyond that, and is at most so wide.
 LINE_GAP, LINE_GAP_OF_SPECTRA, LINE_WIDTH = 50, 10, 2
-N_CROSSINGS, SHORTEST_LINE = 5, 16
+N_PROBES, N_CROSSINGS, SHORTEST_LINE = 64, 4, 16
 
 
 def without_fills(raster: Raster) -> Raster:
@@ -94,39 +94,40 @@ def _used_bands(raster: Raster) -> NDArray[np.intp]:
 def _may_have_fill(raster: Raster) -> bool:
     """A quick test that can err only towards yes: a sample's range is no more than the image's."""
 
-    def extremes(_: slice, slab: Raster) -> list[Any]:
-        stored = np.ma.getdata(slab.data)
-        return [ufunc.reduce(stored, axis=None) for ufunc in (np.fmin, np.fmax)]
-
-    found = np.array(over_slabs(raster, extremes), float)
-    low, high = np.fmin.reduce(found[:, 0]), np.fmax.reduce(found[:, 1])
-    values, missing = read_values(probe(raster, 64), _used_bands(raster), dtype=np.float64)
-    values = values if missing is None else values[~missing]
-    for _ in range(MOST_FILLS):
-        values = values[
-            (values > values.min(initial=np.inf)) & (values < values.max(initial=-np.inf))
-        ]
-    if not values.size:
+    values, missing = read_values(probe(raster, N_PROBES), _used_bands(raster), dtype=np.float64)
+    levels = np.unique(values if missing is None else values[~missing])[MOST_FILLS:-MOST_FILLS]
+    if not len(levels):
         return True
     far = FILL_GAP_OF_SPECTRA if raster.n_channels >= MANY_BANDS else FILL_GAP
-    with np.errstate(over="ignore"):
-        ends = [
-            end
-            for end, gap in ((low, values.min() - low), (high, high - values.max()))
-            if gap > far * np.ptp(values)
-        ]
-    return any(
-        not np.isfinite(end) or np.count_nonzero(np.ma.getdata(raster.data) == end) >= FILL_PIXELS
-        for end in ends
-    )
+    floor, ceiling = levels[[0, -1]] + far * np.ptp(levels) * np.array([-1, 1])
+
+    def outliers(_: slice, slab: Raster) -> NDArray[Any]:
+        stored = np.ma.getdata(slab.data)
+        if (
+            floor <= np.fmin.reduce(stored, axis=None)
+            and np.fmax.reduce(stored, axis=None) <= ceiling
+        ):
+            return np.empty(0)
+        found, counts = np.unique(stored[(stored < floor) | (stored > ceiling)], return_counts=True)
+        outer = _outermost(len(found))
+        return found[outer].repeat(np.minimum(counts[outer], FILL_PIXELS))
+
+    found, counts = np.unique(np.concatenate(over_slabs(raster, outliers)), return_counts=True)
+    is_new = np.isfinite(found) & (found != raster.no_data)
+    return bool((counts[is_new][_outermost(is_new.sum(), MOST_FILLS)] >= FILL_PIXELS).any())
+
+
+def _outermost(length: int, count: int = DRAWING_LEVELS // 2) -> NDArray[np.intp]:
+    """The first and last few indices."""
+    return np.union1d(np.arange(min(count, length)), np.arange(max(length - count, 0), length))
 
 
 def _outer_levels(slab: Raster, bands: NDArray[np.intp]) -> tuple[NDArray[Any], NDArray[Any]]:
     """The lowest and highest few values, and how often each occurs."""
     values, missing = read_values(slab, bands, dtype=np.float64)
     levels, counts = np.unique(values if missing is None else values[~missing], return_counts=True)
-    inner = slice(DRAWING_LEVELS // 2, max(len(levels) - DRAWING_LEVELS // 2, 0))
-    return np.delete(levels, inner), np.delete(counts, inner)
+    outer = _outermost(len(levels))
+    return levels[outer], counts[outer]
 
 
 def _shows_something(raster: Raster, bands: NDArray[np.intp]) -> bool:

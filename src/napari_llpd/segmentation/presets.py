@@ -24,6 +24,9 @@ PRESETS: dict[str, Mapping[str, Any]] = {
 }
 
 
+_DEFAULTS = {name: getattr(SegmentSettings, name) for name in SegmentSettings.declarations()}
+
+
 def default_preset(rgb: bool) -> str:
     return "regions" if rgb else "materials"
 
@@ -64,8 +67,8 @@ def used_settings(settings: SegmentSettings, raster: Raster) -> set[str]:
 def unused_notes(settings: SegmentSettings, raster: Raster) -> tuple[str, ...]:
     """Say so if the caller changed a setting that cannot change these labels."""
     assert settings.preset is not None
-    usual = SegmentSettings(**PRESETS[settings.preset])
-    unused = settings.declarations().keys() - used_settings(settings, raster)
+    usual = {**_DEFAULTS, **PRESETS[settings.preset]}
+    unused = _DEFAULTS.keys() - used_settings(settings, raster)
     changed = [
         name for name in unused if usual[name] != settings[name] and name != "smoothing_sigma"
     ]
