@@ -1,7 +1,7 @@
 """Fit the weights of the "regions" preset on BSDS500 train, and score its cutting heights.
 
-Run as `python -m tests.benchmarks.fit_regions [BSDS_FOLDER]`. It prints the weights for
-paths/border_cues.py, and then the scores of the weights that are there now, by height.
+Run as `python -m tests.benchmarks.fit_regions [BSDS_FOLDER] [--features NAME]`. It prints the
+weights for segmentation/regions/constants.py, and then their scores by height.
 """
 
 import argparse
@@ -15,13 +15,14 @@ from sklearn.linear_model import LogisticRegression
 import napari_llpd as nl
 from napari_llpd.llpd.merging import merge_regions
 from napari_llpd.segmentation.regions.border_cues import CUES, SIZE, log_cues
+from napari_llpd.segmentation.regions.constants import VALUE_CUES, WEIGHTS
 from tests.benchmarks import bsds
 from tests.benchmarks.quality import REGIONS_HEIGHTS
 
 N_PASSES = 4
 NAMES = list(CUES)
 # Merging under these weights gathers the first examples. Bulk keeps its weight throughout.
-FIRST_GUESS = {"distance": 1, "edge": 1, "smaller size": 0.5, "bulk": CUES["bulk"][1]}
+FIRST_GUESS = {"distance": 1, "edge": 1, "smaller size": 0.5, "bulk": 1}
 
 
 class Example(NamedTuple):
@@ -33,8 +34,8 @@ class Example(NamedTuple):
     truth_starts: np.ndarray
 
 
-def example(sample: bsds.Sample) -> Example:
-    result = nl.segment(sample.image, preset="regions")
+def example(sample: bsds.Sample, features: str) -> Example:
+    result = nl.segment(sample.image, preset="regions", features=features)
     model, rows = result.model, result.superpixels.ravel() - 1
     regions, pairs, borders = model.method.sums()
     tables = [regions]
@@ -75,28 +76,32 @@ def borders_met(case: Example, weights: np.ndarray, rng: np.random.Generator) ->
     return np.concatenate(rows)
 
 
-def fit(cases: Sequence[Example]) -> tuple[np.ndarray, float]:
-    """Alternate between merging and logistic regression on the borders that merging met."""
-    weights = np.array([FIRST_GUESS.get(name, 0) for name in NAMES], np.float32)
+def fit(cases: Sequence[Example], n_cues: int) -> np.ndarray:
+    """Alternate between merging and logistic regression on the borders that merging met.
+
+    The weights end with the bias.
+    """
+    weights = np.array([FIRST_GUESS.get(name, 0) for name in NAMES[:n_cues]], np.float32)
+    is_fitted = np.arange(n_cues) != NAMES.index("bulk")
     rng, met = np.random.default_rng(0), []
     for _ in range(N_PASSES):
         met.append(np.concatenate([borders_met(case, weights, rng) for case in cases]))
         rows = np.concatenate(met[-2:]).astype(float)
-        target, importance, cues = rows[:, 0], rows[:, 1] / rows[:, 1].mean(), rows[:, 2:-1]
+        target, importance, cues = rows[:, 0], rows[:, 1] / rows[:, 1].mean(), rows[:, 2:]
         # A soft target is one example of each class, weighted by its share.
         regression = LogisticRegression(solver="newton-cholesky").fit(
-            np.tile(cues, (2, 1)),
+            np.tile(cues[:, is_fitted], (2, 1)),
             np.repeat([1, 0], len(rows)),
             np.concatenate([importance * target, importance * (1 - target)]),
         )
-        weights[:-1] = regression.coef_[0]
-    return weights, float(regression.intercept_[0])
+        weights[is_fitted] = regression.coef_[0]
+    return np.r_[weights, regression.intercept_]
 
 
-def print_scores(samples: Sequence[bsds.Sample]) -> None:
+def print_scores(samples: Sequence[bsds.Sample], features: str) -> None:
     sweeps, counts = [], []
     for sample in samples:
-        result = nl.segment(sample.image, preset="regions")
+        result = nl.segment(sample.image, preset="regions", features=features)
         counts.append([result.model.tree.count_above(height) for height in REGIONS_HEIGHTS])
         cuts = (result.recut(count).labels for count in counts[-1])
         sweeps.append(bsds.score_sweep(cuts, sample.truths))
@@ -112,12 +117,14 @@ def print_scores(samples: Sequence[bsds.Sample]) -> None:
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, help="default: $NAPARI_LLPD_DATA/bsds500")
-    samples = bsds.load_split("train", folder=parser.parse_args(arguments).folder)
-    weights, bias = fit([example(sample) for sample in samples])
-    for (name, (floor, _)), weight in zip(CUES.items(), weights, strict=True):
-        print(f'    "{name}": ({floor}, {weight:.2f}),')
-    print(f"BIAS = {bias:.2f}\n")
-    print_scores(samples)
+    parser.add_argument("--features", choices=WEIGHTS, default="values")
+    options = parser.parse_args(arguments)
+    samples, features = bsds.load_split("train", folder=options.folder), options.features
+    n_cues = len(VALUE_CUES if features == "values" else CUES)
+    weights = fit([example(sample, features) for sample in samples], n_cues).round(2)
+    print(f'"{features}": ({", ".join(f"{weight:.2f}" for weight in weights)}),', end="\n\n")
+    WEIGHTS[features] = tuple(weights)
+    print_scores(samples, features)
 
 
 if __name__ == "__main__":

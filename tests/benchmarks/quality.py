@@ -26,16 +26,25 @@ def _preset(name: str, image: np.ndarray) -> Callable[[int], np.ndarray]:
     return lambda count: result.recut(count).labels
 
 
-def _regions_by_height(image: np.ndarray) -> Callable[[float], np.ndarray]:
-    result = nl.segment(image, preset="regions")
+def _regions_by_height(
+    image: np.ndarray, features: str = "values"
+) -> Callable[[float], np.ndarray]:
+    result = nl.segment(image, preset="regions", features=features)
     return lambda height: result.recut(result.model.tree.count_above(height)).labels
+
+
+def _automatic(image: np.ndarray, features: str = "values") -> Callable[[None], np.ndarray]:
+    return lambda _: nl.segment(image, features=features).labels
 
 
 ROWS = {
     **{name: Row(partial(_preset, name), THESIS_COUNTS, by_count=True) for name in THESIS_PRESETS},
     "regions": Row(_regions_by_height, REGIONS_HEIGHTS),
     "regions, by count": Row(partial(_preset, "regions"), REGIONS_COUNTS, by_count=True),
-    "regions, automatic": Row(lambda image: lambda _: nl.segment(image).labels, [None]),
+    "regions, automatic": Row(_automatic, [None]),
+    "regions, texture": Row(partial(_regions_by_height, features="texture"), REGIONS_HEIGHTS),
+    "regions, dinov2": Row(partial(_regions_by_height, features="dinov2"), REGIONS_HEIGHTS),
+    "regions, dinov2, automatic": Row(partial(_automatic, features="dinov2"), [None]),
     **hierarchy_rows.ROWS,
     **peers.ROWS,
 }

@@ -91,8 +91,12 @@ def fit_block(
     sample: Features,
     settings: BlockSettings,
     shape: tuple[int, ...] | None = None,
+    cell_size: float | None = None,
 ) -> FeatureBlock:
-    """Fit a block on an image, or on a `sample` of patches from an image of `shape`."""
+    """Fit a block on an image, or on a `sample` of patches from an image of `shape`.
+
+    `cell_size` is how many pixels one of DINOv2's cells should span, unless the user sets a scale.
+    """
     if callable(choice):
         from .pretrained.function import FunctionBlock
 
@@ -102,8 +106,9 @@ def fit_block(
 
         return TextureBlock()
     if choice == "dinov2":
-        from .pretrained.block import fit_dinov2
+        from .pretrained.block import automatic_scale, fit_dinov2
 
-        scale, folder = settings.feature_scale, settings.weights_folder
-        return fit_dinov2(sample, shape or sample.shape, scale, folder)
+        shape = shape or sample.shape
+        scale = settings.feature_scale or automatic_scale(shape, sample.aspect, cell_size)
+        return fit_dinov2(sample, shape, scale, settings.weights_folder)
     return ValuesBlock()

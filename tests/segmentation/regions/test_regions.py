@@ -3,7 +3,8 @@ import pytest
 from skimage import data, measure, transform
 
 import napari_llpd as nl
-from napari_llpd.segmentation.regions.border_cues import CUES, FLOORS, log_cues
+from napari_llpd.segmentation.regions.border_cues import log_cues
+from napari_llpd.segmentation.regions.constants import VALUE_CUES
 from tests.benchmarks import bsds
 from tests.benchmarks.quality import NOISES
 
@@ -24,8 +25,8 @@ def test_cues_of_two_flat_areas_solved_by_hand():
     superpixels[:, 10:] = 2
     model = regions(superpixels * 1.0, superpixels=superpixels).model
     sums, _, borders = model.method.sums()
-    values = np.exp(log_cues(sums, model.graph.pairs, borders)[:, 0]) - FLOORS
-    found = dict(zip(CUES, values, strict=True))
+    values = np.exp(log_cues(sums, model.graph.pairs, borders)[:, 0]) - list(VALUE_CUES.values())
+    found = dict(zip(VALUE_CUES, values, strict=True))
     expected = {
         "colour overlap": 0,
         "lightness difference": 1,
@@ -56,7 +57,7 @@ def test_texture_alone_parts_two_areas():
     stripes = 0.1 * np.sin(np.where(DISC, X, Y) * 1.7)
     # A white corner sets the range, so that the stripes stay a faint texture.
     stripes[:5, :5] = 1
-    assert nl.metrics.covering(regions(stripes, 3).labels, [DISC + 1]) > 0.9
+    assert nl.metrics.covering(regions(stripes, 3, no_data=np.nan).labels, [DISC + 1]) > 0.9
 
 
 def test_a_faint_edge_beats_strong_shading():

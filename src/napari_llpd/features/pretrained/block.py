@@ -18,7 +18,7 @@ from .weights import SHA256, load_network
 
 # The network was trained on 37×37 cells. A window may be a little larger, which saves a split.
 TRAINED_SIDE = 37
-WINDOW_CELLS, WINDOW_SIDE, OVERLAP = 1600, 56, 8
+WINDOW_CELLS, WINDOW_SIDE, OVERLAP = 1800, 56, 8
 # The automatic scale enlarges a plane towards the trained size, by this much at most. It reduces
 # an image that would have more than so many cells, but leaves a plane the fewest.
 LARGEST_SCALE, AFFORDABLE_CELLS, FEWEST_CELLS = 4, 2**16, 16**2
@@ -30,7 +30,7 @@ MAX_CELLS = 2**19
 
 @dataclass(frozen=True)
 class DinoBlock:
-    """DINOv2's last tokens, less their position and at unit length, of the image enlarged by `scale`."""
+    """The last tokens of the image enlarged by `scale`, less their position and at unit length."""
 
     scale: float
     mixing: Mixing | None
@@ -73,22 +73,26 @@ class DinoBlock:
 
 
 def fit_dinov2(
-    sample: Features, shape: tuple[int, ...], scale: float | None, weights_folder: str | None
+    sample: Features, shape: tuple[int, ...], scale: float, weights_folder: str | None
 ) -> DinoBlock:
-    """Choose the colours from `sample`, and the scale from the whole image's `shape`."""
-    scale = scale or automatic_scale(shape, sample.aspect)
+    """Choose the colours from `sample`, and check the limit on the whole image's `shape`."""
     cell_counts(shape, sample.aspect, scale)
     # Here a download shows its progress and can be cancelled, as it cannot within a tile.
     load_network(weights_folder)
     return DinoBlock(scale, fit_mixing(sample), weights_folder=weights_folder)
 
 
-def automatic_scale(shape: tuple[int, ...], aspect: tuple[float, ...]) -> float:
-    """1 for most images; more for a small one, and less for one that would take minutes."""
+def automatic_scale(
+    shape: tuple[int, ...], aspect: tuple[float, ...], cell_size: float | None = None
+) -> float:
+    """1, or what gives `cell_size`; but more for a small image, and less for a very large one."""
     n_cells = math.prod(_plane_lengths(shape, aspect)) / PATCH**2
-    wanted = min(max(TRAINED_SIDE**2, n_cells), LARGEST_SCALE**2 * n_cells)
+    if cell_size is None:
+        wanted = max(n_cells, TRAINED_SIDE**2)
+    else:
+        wanted = max(n_cells * (PATCH * min(aspect[-2:]) / cell_size) ** 2, FEWEST_CELLS)
     affordable = max(AFFORDABLE_CELLS / math.prod(shape[:-2]), FEWEST_CELLS)
-    return math.sqrt(min(wanted, affordable) / n_cells)
+    return min(math.sqrt(min(wanted, affordable) / n_cells), LARGEST_SCALE)
 
 
 def cell_counts(shape: tuple[int, ...], aspect: tuple[float, ...], scale: float) -> tuple[int, ...]:

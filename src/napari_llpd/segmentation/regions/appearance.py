@@ -12,13 +12,10 @@ from ...images.raster import cell_shape
 from ...runtime import checkpoint, fast_kernel, kernel, spread
 from ...superpixels.borders import measure_borders
 from ...superpixels.graph import SuperpixelGraph
+from .constants import CHROMA_GAIN, COARSE_SLOPE, FINE_SLOPE, MEASURED_SIZE
 
-# Larger superpixels are measured on a binned image, in which they are about this many pixels wide.
-MEASURED_SIZE = 11
-CHROMA_GAIN = 2.5
-# A texton is one of four directions at one of four strengths. These slopes end the weakest.
+# A texton is one of four directions at one of four strengths.
 N_TEXTONS = 16
-FINE_SLOPE, COARSE_SLOPE = 0.008, 0.003
 FILTER_REACH = 3
 
 

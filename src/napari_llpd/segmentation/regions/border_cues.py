@@ -11,38 +11,19 @@ from numpy.typing import NDArray
 from ...runtime import fast_kernel
 from ...superpixels.graph import SuperpixelGraph
 from .appearance import Appearance
+from .block_cues import profile_cues
+from .constants import BLOCK_CUES, FLAT_SLOPE, SLIVER, SPECK, STRIP, VALUE_CUES
 from .palette import N_COLOURS, colour_shares
 
 # The columns of a region. Its two histograms have the same number of bins.
 SIZE, LIGHTNESS, INSET, COLOURS = range(4)
-TEXTONS = COLOURS + N_COLOURS
+TEXTONS, PROFILE = COLOURS + N_COLOURS, COLOURS + 2 * N_COLOURS
 # The columns of a border. All but the first are a local measurement times the length.
-LENGTH, STEP, EDGE, NEAR_TEXTURE, WIDE_DISTANCE, DIFFERS = range(6)
+# Without a block of features there is no WIDE_PROFILE, nor a region's PROFILE.
+LENGTH, STEP, EDGE, NEAR_TEXTURE, WIDE_DISTANCE, DIFFERS, WIDE_PROFILE = range(7)
 
-# Each cue's floor and weight: the log-odds of an outline are BIAS + Σ weight · log(cue + floor).
-# tests/benchmarks/fit_regions.py fits all the weights but the last.
-CUES = {
-    "distance": (0.03, 0.73),
-    "texture distance": (0.02, 0.25),
-    "colour overlap": (0.3, -0.75),
-    "lightness difference": (0.02, -0.36),
-    "smaller size": (0.0, 0.66),
-    "joint size": (0.0, 0.21),
-    "length": (0.0, -0.55),
-    "share of perimeter": (0.0, 0.14),
-    "step": (0.002, 0.62),
-    "edge": (0.1, 1.38),
-    "near texture": (0.02, 0.37),
-    "wide distance": (0.005, 1.03),
-    "bulk": (0.0, 1.00),
-}
-BIAS = 4.92
-FLOORS, WEIGHTS = np.array(list(CUES.values()), f32).T.copy()
-# A region's bulk is under 1 if it is a speck, a sliver or a strip along the frame: if its area,
-# width or mean distance from the frame is less than these shares of the image's.
-SPECK, SLIVER, STRIP = 0.002, 0.015, 0.012
-# An edge is measured against the slopes beside it, plus this.
-FLAT_SLOPE = 0.003
+CUES = VALUE_CUES | BLOCK_CUES
+FLOORS = np.array(list(CUES.values()), f32)
 # Things that meet at a corner would leak into each other, so that contact has almost no length.
 CORNER_LENGTH, CORNER_PERIMETER = 1e-10, 10
 # Means that are closer than this differ only by rounding.
@@ -52,19 +33,25 @@ NEVER = -100
 
 
 def starting_sums(
-    graph: SuperpixelGraph, appearance: Appearance, gains: NDArray[f32], shape: tuple[int, ...]
+    graph: SuperpixelGraph,
+    appearance: Appearance,
+    gains: NDArray[f32],
+    shape: tuple[int, ...],
+    profiles: NDArray[f32] | None,
 ) -> tuple[NDArray[f32], NDArray[f32]]:
     """A row for each superpixel and a row for each of the graph's pairs."""
     textons, slopes = appearance.textures[:, :-1], appearance.textures[:, -1]
     # Each measured pixel has a fine and a coarse texton.
     n_pixels = np.maximum(textons.sum(axis=1) / 2, 1)
-    regions = np.empty((len(textons), TEXTONS + N_COLOURS), f32)
+    regions = np.empty((len(textons), PROFILE), f32)
     regions[:, SIZE] = 1
     regions[:, LIGHTNESS] = graph.means[:, 0]
     places = np.ascontiguousarray(((graph.centres + 0.5) / shape).T)
     regions[:, INSET] = np.minimum(places, 1 - places).min(axis=0)
     regions[:, COLOURS:TEXTONS] = colour_shares(graph.means * gains)
     regions[:, TEXTONS:] = textons / (2 * n_pixels[:, np.newaxis])
+    if profiles is not None:
+        regions = np.column_stack([regions, profiles, np.square(profiles).sum(axis=1)])
     regions *= (graph.sizes / graph.sizes.sum()).astype(f32)[:, np.newaxis]
 
     first, second = graph.pairs.T
@@ -85,6 +72,9 @@ def starting_sums(
     surroundings = regions.copy()
     _add_neighbours(regions, graph.pairs, surroundings)
     _compare(surroundings, graph.pairs, local[WIDE_DISTANCE], unused)
+    if profiles is not None:
+        around = surroundings[:, PROFILE:-1] / surroundings[:, [SIZE]]
+        local = np.vstack([local, np.linalg.norm(around[first] - around[second], axis=1)])
     faces[_is_corner(graph)] = CORNER_LENGTH
     local *= faces / f32(n_pixels.sum() ** (1 - 1 / len(shape)))
     return regions, np.ascontiguousarray(local.T)
@@ -98,10 +88,10 @@ def _is_corner(graph: SuperpixelGraph) -> NDArray[np.bool_]:
 
 
 def log_odds(
-    regions: NDArray[f32], pairs: NDArray[np.int32], borders: NDArray[f32]
+    weights: NDArray[f32], regions: NDArray[f32], pairs: NDArray[np.int32], borders: NDArray[f32]
 ) -> NDArray[f32]:
     """The log-odds that each pair's border is an outline. One within a flat area never is."""
-    odds = WEIGHTS @ log_cues(regions, pairs, borders) + f32(BIAS)
+    odds = weights[:-1] @ log_cues(regions, pairs, borders) + weights[-1]
     # Adding keeps their order, by which flat areas grow evenly and so in few rounds.
     odds[borders[:, DIFFERS] == 0] += NEVER
     return odds
@@ -111,10 +101,14 @@ def log_cues(
     regions: NDArray[f32], pairs: NDArray[np.int32], borders: NDArray[f32]
 ) -> NDArray[f32]:
     """The logarithm of each of `CUES` plus its floor, as (cues, pairs)."""
-    cues = np.empty((len(CUES), len(pairs)), f32)
+    has_block = borders.shape[1] > WIDE_PROFILE
+    cues = np.empty((len(CUES if has_block else VALUE_CUES), len(pairs)), f32)
     _compare(regions, pairs, cues[0], cues[1])
     _other_cues(regions, pairs, borders, np.zeros(len(regions), f32), cues)
-    cues += FLOORS[:, np.newaxis]
+    if has_block:
+        profile_cues(regions, PROFILE, pairs, cues[len(VALUE_CUES) :])
+        cues[-1] = borders[:, WIDE_PROFILE] / borders[:, LENGTH]
+    cues += FLOORS[: len(cues), np.newaxis]
     return np.log(cues, out=cues)
 
 
@@ -158,7 +152,7 @@ def _other_cues(
     perimeters: NDArray[f32],
     cues: NDArray[f32],
 ) -> None:
-    """Fill the rows of `cues` after the two histogram distances, in the order of `CUES`."""
+    """Fill the rows of `cues` after the two histogram distances, to the end of `VALUE_CUES`."""
     for pair in range(len(pairs)):
         perimeters[np.uintp(pairs[pair, 0])] += borders[pair, LENGTH]
         perimeters[np.uintp(pairs[pair, 1])] += borders[pair, LENGTH]

@@ -5,9 +5,7 @@ from numpy.typing import NDArray
 
 from ...llpd.spanning_tree import Legs, euclidean_tree
 from ...superpixels.graph import cluster_means, components
-
-# An island is a speck if it is smaller than a superpixel and than this share of the largest island.
-SPECK_SHARE = 0.01
+from .constants import SPECK_SHARE
 
 
 def pairs_across_gaps(

@@ -5,10 +5,9 @@ from numpy import float32 as f32
 from numpy.typing import NDArray
 
 from ...runtime import fast_kernel
+from .constants import SOFTNESS
 
 N_COLOURS = 32
-# The deviation of the Gaussian by which a colour is shared out.
-SOFTNESS = 0.06
 
 
 def colour_shares(colours: NDArray[np.float64]) -> NDArray[f32]:
