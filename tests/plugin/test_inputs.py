@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import rasterio
 import tifffile
+import zarr
 from napari.layers import Image, Labels, Points
 from napari.layers._layer_actions import _duplicate_layer
 from qtpy.QtWidgets import QApplication
@@ -204,3 +205,24 @@ def test_the_embeddings_axis_leaves_napari_its_units(model, is_first):
         run(widget) if step == "run" else model.add_image(cube(), units="um")
     assert "Image embedding" in model.layers
     assert model.layers.extent.units is not None
+
+
+def test_a_series_in_several_layers_is_read_frame_by_frame():
+    layers = [Image(series()), Image(series() ** 2)]
+    whole = Source(layers, time_axis=0).image().value
+    assert not isinstance(whole.data, np.ndarray)
+    np.testing.assert_array_equal(whole.frame(2).data, [layer.data[2] for layer in layers])
+    np.testing.assert_array_equal(whole.data, [layer.data for layer in layers])
+
+
+def test_a_two_channel_ome_zarr_is_segmented_with_both(model, tmp_path):
+    truth, group = quadrants()[1], zarr.open_group(tmp_path / "a.ome.zarr", mode="w", zarr_format=2)
+    group["0"] = np.float32([truth > 2, truth % 2])
+    axes = [{"name": "c", "type": "channel"}, *({"name": n, "type": "space"} for n in "yx")]
+    level = {"path": "0", "coordinateTransformations": [{"type": "scale", "scale": [1, 2, 2]}]}
+    group.attrs["multiscales"] = [{"version": "0.4", "axes": axes, "datasets": [level]}]
+    model.open(tmp_path / "a.ome.zarr", plugin="napari-llpd")
+    widget = SegmentWidget(model)
+    widget.counter.set(4)
+    run(widget)
+    assert len(np.unique(model.layers[-1].data[::39, ::49])) == 4

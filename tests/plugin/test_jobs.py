@@ -11,8 +11,10 @@ import numpy as np
 import pytest
 
 import napari_llpd as nl
+from napari_llpd.images.raster import as_raster
 from napari_llpd.plugin.jobs import Job
 from napari_llpd.plugin.widgets.segment import widget as segment_module
+from napari_llpd.plugin.widgets.segment.rehearsal import rehearse
 from napari_llpd.plugin.widgets.segment.widget import SegmentWidget
 from napari_llpd.runtime import checkpoint
 from tests.plugin.driving import dock, quadrants, remove_layers, run, settle, wait_until
@@ -192,3 +194,32 @@ def test_the_command_runs_beside_naparis_parallel_kernel_and_exits_during_a_run(
     assert "Traceback" not in done.stderr
     assert "['coffee', 'coffee segments']" in done.stdout
     assert "exited" in done.stdout
+
+
+def test_an_open_widget_rehearses_in_the_background_and_gives_way_to_a_run(viewer, monkeypatch):
+    calls, released = [], threading.Event()
+
+    def rehearsing(like, **_):
+        calls.append((like.data.dtype, threading.current_thread()))
+        while not released.wait(0.002):
+            checkpoint()
+
+    monkeypatch.setattr(segment_module, "rehearse", rehearsing)
+    viewer.add_image(quadrants()[0])
+    widget = dock(viewer)
+    wait_until(lambda: calls)
+    assert (widget.status.value, widget.cancel_button.enabled) == ("", False)
+    assert "segments in" in run(widget)
+    released.set()
+    wait_until(lambda: widget.warm_ups.is_done)
+    assert len(calls) == 2
+    assert calls[0][0] == np.float32
+    assert calls[0][1] is not threading.main_thread()
+
+
+@pytest.mark.parametrize("shape", [(1, 9, 9), (3, 9, 9), (40, 9, 9), (2, 9, 9, 9)])
+def test_a_rehearsal_takes_each_kind_of_image(shape):
+    stages = []
+    with nl.watch(stages.append):
+        rehearse(as_raster(np.zeros(shape, np.uint16), channel_axis=0, rgb=shape[0] == 3))
+    assert "Labelling pixels" in stages

@@ -80,7 +80,7 @@ def _add_series(viewer: Any, result: Any, source: Any, extras: Collection[str]) 
         raise ValueError(f"extras need one frame's result, such as result.frame(0); got {extras!r}")
     layers = _images(source)
     channel_axis, time_axis, _ = layer_axes(layers[0])
-    axes = {"channel_axis": channel_axis, "time_axis": time_axis or 0}
+    axes: dict[str, Any] = {"channel_axis": channel_axis, "time_axis": time_axis or 0}
     for level in range(len(level_shapes(layers[0]))):
         read = Source(layers, level=level, colour=layers[0].rgb, dims=viewer.dims, **axes)
         if frames_of(result).shape == (read.n_frames, *read.shape):
@@ -120,7 +120,7 @@ def _source_of(viewer: Any, results: list[Any], source: Any, frame: int | None) 
         if channel_axis is not None and channel_axis >= time_axis:
             channel_axis += 1
     for level in range(len(shapes)):
-        axes = {"channel_axis": channel_axis, "time_axis": time_axis}
+        axes: dict[str, Any] = {"channel_axis": channel_axis, "time_axis": time_axis}
         read = Source(layers, level=level, colour=raster.rgb, dims=viewer.dims, **axes)
         if read.shape != raster.given_shape:
             continue

@@ -93,10 +93,11 @@ class Fold(QCollapsible):
         self.rows = Rows(*widgets)
         self.setDuration(0)
         self.toggleButton().setStyleSheet("text-align: left; font-weight: bold; background: none")
-        for part in (self, self.content()):
-            part.layout().setContentsMargins(0, 0, 0, 0)
-            part.layout().setSpacing(0)
-        self.content().layout().addWidget(self.rows.native)
+        layouts: list[Any] = [self.layout(), self.content().layout()]
+        for layout in layouts:
+            layout.setContentsMargins(0, 0, 0, 0)
+            layout.setSpacing(0)
+        layouts[1].addWidget(self.rows.native)
         self.toggled.connect(self._fit)
         self.toggleButton().setChecked(is_open)
 

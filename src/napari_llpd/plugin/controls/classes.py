@@ -35,6 +35,8 @@ class ClassTable(QTableWidget):
         self.setWordWrap(False)
         self.setHorizontalHeaderLabels(["Label", "Name", "Size"])
         columns, rows = self.horizontalHeader(), self.verticalHeader()
+        assert columns is not None
+        assert rows is not None
         columns.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         columns.setSectionResizeMode(_NAME, QHeaderView.ResizeMode.Stretch)
         columns.setHighlightSections(False)
@@ -54,7 +56,7 @@ class ClassTable(QTableWidget):
         self.clearSelection()
         for row, label in enumerate(self._labels):
             for column in range(3) if label in labels else ():
-                self.item(row, column).setSelected(True)
+                self._cell(row, column).setSelected(True)
                 self.scrollToItem(self.item(row, column))
 
     def show_classes(

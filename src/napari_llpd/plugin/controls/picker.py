@@ -86,9 +86,9 @@ class SourcePicker(Rows):
             raise ValueError("Open an image first, or try File > Open Sample > LLPD.")
         self.refresh()
         self.no_data.read()
-        return self.shown()
+        return self.as_shown()
 
-    def shown(self) -> Source:
+    def as_shown(self) -> Source:
         """The same by the controls alone, which must have an image."""
         source = Source(
             self.layers,
@@ -141,7 +141,7 @@ class SourcePicker(Rows):
         self._stacked[self.image.value.unique_id] = self.channels.value == _SEVERAL
         state_axes(self.image.value, self.channel_axis, self.time.value, self.is_colour)
         self.refresh()
-        face_picture(self._viewer, self.shown())
+        face_picture(self._viewer, self.as_shown())
 
     def _show_no_data(self, value: float | None) -> None:
         with self.no_data.changed.blocked():

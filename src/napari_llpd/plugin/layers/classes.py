@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from napari.layers import Labels
 from napari.utils.colormaps import DirectLabelColormap
+from numpy.typing import NDArray
 
 from .palette import COLOURS, label_colormap
 
-Colour = Sequence[float]
+Colour = Sequence[float] | NDArray[Any]
 
 # Up to this label, a table has a row for each number and a palette has an entry for each.
 _MOST_LISTED = 2**12
@@ -54,7 +55,8 @@ def class_colormap(colours: Mapping[int, Colour]) -> Any:
     """These RGB or RGBA colours, from 0 to 1, and the usual ones for other labels."""
     rgba = {int(label): (*colour, 1.0)[:4] for label, colour in colours.items() if label}
     if not all(0 < label < _MOST_LISTED for label in rgba):
-        return DirectLabelColormap(color_dict={None: COLOURS[0], 0: np.zeros(4), **rgba})
+        others: dict[Any, Any] = {None: COLOURS[0], 0: np.zeros(4)}
+        return DirectLabelColormap(color_dict=others | rgba)
     palette = np.tile(COLOURS, (max(rgba, default=0) // len(COLOURS) + 1, 1))
     for label, colour in rgba.items():
         palette[label - 1] = colour

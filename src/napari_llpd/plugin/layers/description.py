@@ -39,7 +39,8 @@ def description(layer: Layer) -> dict[str, Any]:
         opened = opened.source.parent and opened.source.parent()
     if opened is not None and "file_name" not in layer.metadata:
         path = Path(opened.source.path)
-        found = describe_file(path, level_shapes(layer)[0]) | {"file_name": path.name}
+        found = describe_file(path, level_shapes(layer)[0])
+        found["file_name"] = path.name
         corrected = found.pop("corrected", None)
         layer.metadata.update(found | layer.metadata)
         if corrected is not None and isinstance(layer.data, np.ndarray):
@@ -60,10 +61,15 @@ def layer_axes(layer: Image) -> Guess:
     shape, metadata = level_shapes(layer)[0], description(layer)
     letters, wavelengths = metadata.get("axes"), metadata.get("wavelengths")
     names = list(layer.axis_labels)
-    if isinstance(letters, str) and len(letters) == len(shape):
+    stated = metadata.get("channel_axis")
+    if isinstance(letters, str) and len(letters) != len(shape):
+        # They describe data that the layer no longer has.
+        letters = stated = None
+    if letters:
         names = [new if new in "TCSZYXW" else old for old, new in zip(names, letters, strict=False)]
-    stated = layer.ndim if layer.rgb else metadata.get("channel_axis")
-    if stated is None and letters and set(letters) <= set("TZYXW") and len(letters) == len(shape):
+    if layer.rgb:
+        stated = layer.ndim
+    elif stated is None and letters and set(letters) <= set("TZYXW"):
         return Guess(None, letters.index("T") if "T" in letters else None)
     n_bands = None if wavelengths is None else len(wavelengths)
     return guess_axes(shape, names, None if stated is None else int(stated), n_bands)

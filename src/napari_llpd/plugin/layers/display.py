@@ -94,7 +94,7 @@ def fingerprint(data: Any) -> int | None:
         return None
 
     def checksum(start: int, stop: int) -> int:
-        return zlib.crc32(np.ascontiguousarray(rows[start:stop]))
+        return zlib.crc32(np.ascontiguousarray(rows[start:stop]).view(np.uint8).data)
 
     rows = np.atleast_1d(data.squeeze())
     chunk = _BYTES_AT_ONCE * len(rows) // max(rows.nbytes, 1)

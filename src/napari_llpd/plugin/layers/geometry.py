@@ -44,7 +44,7 @@ class Slots(NamedTuple):
             return data[np.rint(data[:, self.time_axis]) == frame]
         return data[(*[slice(None)] * self.time_axis, frame)]
 
-    def updated(self, old: Any, new: Any, frames: Iterable[Frame]) -> Any:
+    def updated(self, old: Any, new: Any, frames: Iterable[Any]) -> Any:
         """`old` with some frames of `new`, in place if they fit."""
         if self.layout is Layout.POINTS:
             return np.vstack([old[~np.isin(np.rint(old[:, self.time_axis]), list(frames))], new])

@@ -1,5 +1,6 @@
 """Image layers, and the way of reading them, as input for the core."""
 
+import math
 from collections.abc import Sequence
 from copy import copy
 from typing import Any, NamedTuple
@@ -49,11 +50,27 @@ def layer_data(layer: Image | Labels, level: int = 0) -> Traced:
     return Traced(array, code)
 
 
-def stacked(parts: Sequence[Traced]) -> Traced:
-    arrays = [part.value for part in parts]
-    if all(isinstance(array, np.ndarray) for array in arrays):
-        check_loadable(sum(array.size for array in arrays), "The layers together")
-    return Traced(np.stack(arrays), f"np.stack([{', '.join(part.code for part in parts)}])")
+class _Channels:
+    """Arrays of one shape, stacked only where they are read, so that a series is never copied."""
+
+    def __init__(self, arrays: Sequence[NDArray[Any]]) -> None:
+        self._arrays, self.dtype = arrays, np.result_type(*arrays)
+        self.shape, self.ndim = (len(arrays), *arrays[0].shape), arrays[0].ndim + 1
+
+    def __getitem__(self, key: tuple[Any, ...]) -> NDArray[Any]:
+        return np.stack([array[key[1:]] for array in self._arrays])[key[0]]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        check_loadable(math.prod(self.shape), "The layers together")
+        return np.stack(self._arrays, dtype=dtype)
+
+
+def _stacked(parts: Sequence[Traced], is_series: bool) -> Traced:
+    arrays, code = [part.value for part in parts], ", ".join(part.code for part in parts)
+    if not all(isinstance(array, np.ndarray) for array in arrays):
+        return Traced(np.stack(arrays), f"np.stack([{code}])")
+    channels = _Channels(arrays)
+    return Traced(channels if is_series else np.asarray(channels), f"np.stack([{code}])")
 
 
 class Source:
@@ -112,11 +129,9 @@ class Source:
             return True
         now = self.refreshed()
         keys = {*self.fields, *now.fields} - {"band_names", "origin"}
-        return any(old is not new for old, new in zip(self.arrays, now.arrays, strict=True)) or any(
-            self.fields.get(key) is not now.fields.get(key)
-            and not np.array_equal(self.fields.get(key), now.fields.get(key))
-            for key in keys
-        )
+        pairs: list[Any] = [(self.fields.get(key), now.fields.get(key)) for key in keys]
+        is_swapped = any(old is not new for old, new in zip(self.arrays, now.arrays, strict=True))
+        return is_swapped or any(a is not b and not np.array_equal(a, b) for a, b in pairs)
 
     def checksums(self) -> list[int | None]:
         """They tell of edits in place, where the pixels are in memory."""
@@ -158,7 +173,7 @@ class Source:
         if self.time_axis is not None and frame is not None:
             parts = [part.at(self.time_axis, frame) for part in parts]
             letters, fields["frame_index"] = letters.replace("T", ""), frame
-        data, code = stacked(parts) if self.is_stack else parts[0]
+        data, code = _stacked(parts, "T" in letters) if self.is_stack else parts[0]
         fields["axes"] = letters = "C" * self.is_stack + letters
         axis = letters.index("C") if "C" in letters else None
         texts = (f"{key}={self._field_code(key, value)}" for key, value in fields.items())
@@ -225,7 +240,7 @@ class Source:
         point = [*[0.0] * len(matrix), *position, 1.0][-len(matrix) :]
         return np.floor(np.linalg.solve(matrix, point)[:-1] + 0.5).astype(np.intp)
 
-    def _into(self, layer: Labels, level: int) -> tuple[list[int], NDArray[np.float64]]:
+    def _into(self, layer: Labels, level: int) -> tuple[list[int], NDArray[Any]]:
         """The image's axis for each of a layer's, and the matrix from its pixels to the layer's."""
         axes = list(range(self.ndim - layer.ndim, self.ndim))
         shape = level_shapes(layer)[level]

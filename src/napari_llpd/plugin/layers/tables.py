@@ -65,7 +65,7 @@ class LiveTable:
     failed = Signal(str)
 
     def __init__(self, viewer: Any, layer: Labels, source: Source) -> None:
-        self._dims, self._layer, self.source = viewer.dims, layer, source
+        self._viewer, self._layer, self.source = viewer, layer, source
         #: None while the features are out of date.
         self.measurement: Measurement | None = None
         self.jobs = JobRunner(None)
@@ -83,8 +83,10 @@ class LiveTable:
         viewer.layers.events.removed.connect(self._layer_removed)
 
     def refresh(self, *_: Any, at_once: bool = False) -> None:
+        if self._layer not in self._viewer.layers:
+            return
         source = self.source = self.source.refreshed()
-        frame = self._frame = source.frame_at(self._dims.point)
+        frame = self._frame = source.frame_at(self._viewer.dims.point)
         self.measurement = None
 
         def work() -> Measurement:
@@ -123,10 +125,9 @@ class LiveTable:
             self.updated.emit()
 
     def _slice_changed(self) -> None:
-        if self.source.frame_at(self._dims.point) != self._frame:
+        if self.source.frame_at(self._viewer.dims.point) != self._frame:
             self.refresh()
 
     def _layer_removed(self, event: Any) -> None:
         if event.value == self._layer:
             self.jobs.cancel()
-            self._dims.events.point.disconnect(self._slice_changed)

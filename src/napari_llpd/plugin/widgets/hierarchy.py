@@ -34,7 +34,7 @@ class HierarchyWidget(ImagePanel):
         )
         self.time = Dial("Walk time", "How long the walker has walked, in pixels squared.")
         self.time.slider.max, self.time.slider.value = _WALKER_STEPS, _WALKER_STEPS // 2
-        self._after_run = [
+        self._after_run: list[Any] = [
             self.level,
             Fold("Entropy", self.plot, is_open=True),
             Fold("Inspect", self.follows_clicks, self.time, is_open=True),

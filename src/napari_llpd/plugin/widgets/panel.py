@@ -295,7 +295,7 @@ class ImagePanel(Panel):
         with suppress(ValueError, TypeError):
             if self.picker.image.value is not None:
                 settings = self.form.kind(**self.form.read(with_hidden=True))
-                used = self.used_settings(settings, self.picker.shown().outline())
+                used = self.used_settings(settings, self.picker.as_shown().outline())
                 self.form.hide(self.form.controls.keys() - used)
 
     def forget(self) -> None:
@@ -424,7 +424,7 @@ def call(
     results = {frame: result for frame, result in found.items() if result is not None}
     if not results:
         raise ValueError("No frame has a valid pixel.")
-    source.frames, source.empty_frames = tuple(results), tuple(sorted(found.keys() - results))
+    source.frames, source.empty_frames = tuple(results), tuple(f for f in found if f not in results)
     return list(results.values())
 
 

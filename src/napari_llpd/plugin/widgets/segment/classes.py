@@ -14,7 +14,6 @@ from ...layers.display import MAX_BYTES_IN_MEMORY
 from ...layers.outputs import Output, frames_of, labels_output
 from ...layers.ownership import checksums
 from ...layers.results import describe, overwrite
-from ...layers.source import Source
 from ...layers.tables import Measurement, frame_labels
 from ..panel import ImagePanel
 
@@ -167,7 +166,8 @@ class ClassesFold(Fold):
                 before = labels_output(source, "segments", views, names=names)
                 edit = change(self._result(), views, dict(names))
                 after = labels_output(source, "segments", edit.frames, names=edit.names)
-                return before, edit._replace(result=_named(edit.result, edit.names), frames=()), after
+                result = _named(edit.result, edit.names)
+                return before, edit._replace(result=result, frames=()), after
 
             def done(value: tuple[Output, _Edit, Output]) -> None:
                 before, edit, after = value

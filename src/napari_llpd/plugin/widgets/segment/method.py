@@ -1,5 +1,7 @@
 """The controls that say what to find, and the settings that follow from that."""
 
+from typing import Any
+
 from ....segmentation.presets import PRESETS, default_preset
 from ...controls.basic import Fold, Rows, tip
 from ...controls.form import SettingsForm
@@ -17,7 +19,8 @@ class PresetControl:
     """The form's preset in users' words. Choosing one shows its values in the other controls."""
 
     def __init__(self, form: SettingsForm, head: Rows) -> None:
-        self._form, self.choice = form, form.controls["preset"]
+        self._form = form
+        self.choice: Any = form.controls["preset"]
         #: The values of the preset on show.
         self.usual = dict(form.defaults)
         self.choice.label, self.choice.tooltip = "Find", tip(_HELP)

@@ -73,7 +73,7 @@ class SegmentWidget(ImagePanel):
         self.extras_fold = Fold("Extra layers", in_columns(others))
         self.spectra_fold = Fold("Spectra", self.spectra)
         exports = side_by_side(self.export_button, self.copy_button)
-        self._after_run = [self.classes, exports, self.spectra_fold]
+        self._after_run: list[Any] = [self.classes, exports, self.spectra_fold]
         self._for_one_frame = [self.strokes, self.extras_fold, self.inspect]
         self.body.add(*self._after_run, *self._for_one_frame)
 
