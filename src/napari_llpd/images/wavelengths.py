@@ -26,11 +26,16 @@ def resample(
     return np.where(known, spectra, 0) @ weights / np.where(covered > 0.5, covered, np.nan)
 
 
+def gaps(steps: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Which of the steps from one band to the next are gaps."""
+    beside = np.pad(steps, 1, mode="reflect") if len(steps) else np.zeros(2)
+    return steps > GAP * np.maximum(beside[:-2], beside[2:])
+
+
 def _weights(known: NDArray[np.float64], bands: NDArray[np.float64]) -> NDArray[np.float64]:
     """A row for each band, which sums to 1 where the ascending `known` cover it, or else to 0."""
     steps = np.diff(known)
-    beside = np.pad(steps, 1, mode="reflect") if len(steps) else np.zeros(2)
-    is_bridged = np.r_[False, steps <= GAP * np.maximum(beside[:-2], beside[2:]), False]
+    is_bridged = np.r_[False, ~gaps(steps), False]
     after = np.searchsorted(known, bands)
     distances = np.abs(bands[:, np.newaxis] - known)
     nearest = distances.argmin(axis=1)

@@ -40,10 +40,10 @@ class Library:
     spectra: NDArray[np.float64]
 
     def __post_init__(self) -> None:
-        spectra = np.ma.asarray(self.spectra)
+        spectra: Any = np.ma.asarray(self.spectra)
         if spectra.dtype.kind not in "biuf":
             raise TypeError(f"spectra must hold real numbers; got dtype {spectra.dtype}")
-        spectra = spectra.astype(float).filled(np.nan)
+        spectra = np.ma.filled(spectra.astype(float), np.nan)
         spectra[np.abs(spectra) > _HUGE] = np.nan
         if spectra.ndim != 2 or len(spectra) != len(self.names) or not spectra.size:
             raise ValueError(

@@ -1,7 +1,7 @@
 """Spectra in a table of text, as a spreadsheet saves it or a user pastes it."""
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -138,7 +138,7 @@ def _counts_bands(values: NDArray[np.float64]) -> bool:
     return values[0] in (0, 1) and len(values) > 1 and bool((np.diff(values) == 1).all())
 
 
-def _are_wavelengths(values: NDArray[np.float64], head: NDArray[np.object_], cells: Cells) -> bool:
+def _are_wavelengths(values: NDArray[np.float64], head: NDArray[Any], cells: Cells) -> bool:
     """Judge a line that no title calls wavelengths. It may step back where detectors overlap."""
     values = values[np.isfinite(values)]
     steps = np.diff(values)
@@ -155,10 +155,10 @@ def _are_wavelengths(values: NDArray[np.float64], head: NDArray[np.object_], cel
     )
 
 
-def _names(heads: NDArray[np.object_], kept: list[int], axis: int | None) -> list[str]:
+def _names(heads: NDArray[Any], kept: list[int], axis: int | None) -> list[str]:
     """The line of the header that best tells the spectra apart."""
 
-    def merit(head: NDArray[np.object_]) -> tuple[bool, bool, int, bool]:
+    def merit(head: NDArray[Any]) -> tuple[bool, bool, int, bool]:
         names = {name for name in head[kept] if name}
         title = "" if axis is None else head[axis]
         has_words = not all(map(is_number, names))

@@ -38,7 +38,7 @@ def is_blank(text: str) -> bool:
 class Cells:
     """The cells of a table, with the line of `source` on which each stands."""
 
-    texts: NDArray[np.object_]
+    texts: NDArray[Any]
     lines: NDArray[np.intp]
     separator: str
     source: str

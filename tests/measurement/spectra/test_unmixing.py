@@ -109,7 +109,7 @@ def test_any_dtype_and_order(dtype):
 
 def test_repeated_endmembers_and_black_or_negative_pixels_still_sum_to_one():
     data = MIXED.copy()
-    data[:, 0], data[:, 1] = 0, -5
+    data[:, 0], data[:, 1] = 0, -5 * MIXED[:, 1]
     found = nl.unmix(data, PURE[[0, 1, 2, 0]], channel_axis=0)
     np.testing.assert_allclose(found.sum(axis=0), 1, atol=1e-6)
     np.testing.assert_allclose((found[0] + found[3])[2:], SHARES[0, 2:], atol=1e-6)
@@ -161,10 +161,18 @@ def test_a_result_gives_a_plane_for_each_segment():
     assert np.mean(found.argmax(axis=0) + 1 == result.labels) > 0.8
 
 
+def test_an_undeclared_fill_is_left_out():
+    data = MIXED.copy()
+    data[:, :3] = -9999
+    found = nl.unmix(data, PURE, channel_axis=0)
+    assert not found[:, :3].any()
+    np.testing.assert_allclose(found[:, 3:], SHARES[:, 3:], atol=1e-6)
+
+
 def test_what_the_result_left_out_stays_out():
     data = np.moveaxis(MIXED, 0, -1).copy()
-    data[:3] = -9
-    found = nl.unmix(data, nl.segment(data, 3, channel_axis=-1, no_data=-9))
+    data[:3] = 0.3
+    found = nl.unmix(data, nl.segment(data, 3, channel_axis=-1, no_data=0.3))
     assert not found[:, :3].any()
     np.testing.assert_allclose(found[:, 3:].sum(axis=0), 1, atol=1e-6)
 

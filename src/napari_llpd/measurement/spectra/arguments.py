@@ -13,14 +13,25 @@ from ...images.raster import Raster, as_raster
 from ..frames import paired_frames
 
 
-def is_result(segments: Any) -> bool:
-    return hasattr(segments, "labels") and hasattr(segments, "image")
+def as_result(segments: Any) -> Any:
+    """A result of `segment` that has one image, or None for anything else."""
+    if not hasattr(segments, "label_values"):
+        return None
+    # A time series has found its classes on a few frames, side by side.
+    if (result := getattr(segments, "key", segments)) is None:
+        raise ValueError(
+            "these frames were segmented each on its own, so a label is no one material. "
+            "Pass result.frame(0), or segment with preset='materials'"
+        )
+    return result
 
 
 def labelled_frames(segments: Any, image: Any, **keywords: Any) -> list[tuple[Any, Raster]]:
     """Each frame's labels and image, from a result or from labels with their image."""
-    if is_result(segments):
-        segments, image = segments.labels, segments.image if image is None else image
+    if (result := as_result(segments)) is not None:
+        segments, image = (
+            (result.labels, result.image) if image is None else (segments.labels, image)
+        )
     if isinstance(image, Raster):
         return [(image.per_pixel(segments, "labels"), image)]
     if image is None:

@@ -24,7 +24,7 @@ LEAST_COVER = 0.5
 def identify(
     segments: Any,
     library: Library | ArrayLike,
-    image: ArrayLike | Cube | None = None,
+    image: ArrayLike | Cube | Raster | None = None,
     *,
     n_matches: int = 3,
     max_angle: float = MAX_ANGLE,

@@ -24,12 +24,12 @@ Sample = tuple[NDArray[Any], NDArray[Any]]
 
 def sample_segments(frames: list[tuple[Any, Raster]]) -> Sample:
     """Each sampled pixel's label, and its row of physical values, NaN where they are missing."""
-    parts = map_with_progress(lambda frame: _of_frame(*frame, len(frames)), frames, "Frame")
+    parts = map_with_progress(lambda frame: _of_frame(len(frames), *frame), frames, "Frame")
     labels, pixels = map(np.concatenate, zip(*parts, strict=True))
     return labels, pixels
 
 
-def _of_frame(labels: Any, raster: Raster, n_frames: int) -> Sample:
+def _of_frame(n_frames: int, labels: Any, raster: Raster) -> Sample:
     if raster.mask is not None:
         labels = np.where(raster.mask, labels, 0)
     owners, positions = map(np.concatenate, zip(*_of_parts(labels), strict=True))

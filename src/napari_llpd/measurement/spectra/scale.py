@@ -88,7 +88,7 @@ def _parts(raster: Raster) -> Iterator[Raster]:
         sides = zip(starts, raster.data.chunksize[1:], strict=True)
         part = raster.crop(tuple(slice(at, at + min(side, _LONGEST_SIDE)) for at, side in sides))
         yield (part := part.loaded())
-        n_read += has_data(part).any()
+        n_read += bool(has_data(part).any())
         if n_read == _MOST_CHUNKS:
             return
 

@@ -1,17 +1,18 @@
 """How much of each material every pixel holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ...images.artefacts import without_fills
 from ...images.cube import Cube
 from ...images.pixels import read_values
 from ...images.raster import ChannelAxis, Raster
 from ...io.library import Library, as_library
 from ...runtime import checkpoint, single_threaded_blas, spread
-from .arguments import frames_of, has_time, is_result, map_chunks
+from .arguments import as_result, frames_of, has_time, map_chunks
 from .constants import BRIGHTNESS_WEIGHT
 from .endmembers import MAX_ENDMEMBERS
 from .endmembers import endmembers as endmembers_of
@@ -24,7 +25,7 @@ SLAB_VALUES = 2**21
 
 @single_threaded_blas
 def unmix(
-    cube: ArrayLike | Cube,
+    cube: ArrayLike | Cube | Raster,
     endmembers: Any,
     *,
     channel_axis: ChannelAxis = "auto",
@@ -61,32 +62,38 @@ def unmix(
     >>> unmix(mixture, [[1, 0, 0], [0, 1, 1]], channel_axis=0).round(2).ravel().tolist()
     [0.75, 0.25]
     """
-    if is_result(endmembers):
-        known = endmembers.image
-        # What was said of an image when it was segmented need not be said again.
-        if not isinstance(cube, Cube) and channel_axis == "auto":
-            channel_axis, rgb = known.channel_axis, known.rgb if rgb is None else rgb
-        if isinstance(known, Raster) and _is_view(known, cube):
-            no_data = known.no_data if no_data is None else no_data
-            mask = known.unsqueezed(known.mask) if mask is None and known.mask is not None else mask
-        endmembers = endmembers_of(endmembers)
-    library = as_library(endmembers, "endmembers")
+    result = as_result(endmembers)
+    known = None if result is None else result.image
+    # What was said of an image when it was segmented need not be said again.
+    if known is not None and not isinstance(cube, Cube) and channel_axis == "auto":
+        channel_axis, rgb = known.channel_axis, known.rgb if rgb is None else rgb
     rasters = frames_of(
         cube, channel_axis=channel_axis, rgb=rgb, mask=mask, spacing=spacing, no_data=no_data
     )
+    rasters = [_with_gaps(raster, known) for raster in rasters]
+    library = as_library(endmembers, "endmembers") if result is None else endmembers_of(result)
     mixture = Mixture.fit(library, rasters[0])
     checkpoint("Unmixing")
     parts = [raster.unsqueezed(map_chunks(mixture, raster, len(library))) for raster in rasters]
     return np.stack(parts, axis=1) if has_time(cube) else parts[0]
 
 
-def _is_view(raster: Raster, cube: Any) -> bool:
-    data = cube.data if isinstance(cube, Cube) else cube
-    if getattr(data, "size", None) != raster.data.size:
-        return False
-    if raster.is_lazy:
-        return getattr(data, "name", None) in raster.data.dask.layers
-    return isinstance(data, np.ndarray) and np.may_share_memory(data, raster.data)
+def _with_gaps(raster: Raster, known: Raster | None) -> Raster:
+    """Leave out what `segment` did, if this is the image that it saw, or else what it would."""
+    if known is None or not _is_same(raster.data, known.data):
+        return raster if raster.is_lazy else without_fills(raster)
+    return replace(
+        raster,
+        fills=known.fills,
+        no_data=known.no_data if raster.no_data is None else raster.no_data,
+        mask=known.mask if raster.mask is None else raster.mask,
+    )
+
+
+def _is_same(first: Any, second: Any) -> bool:
+    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
+        return first.__array_interface__ == second.__array_interface__
+    return getattr(first, "name", 1) == getattr(second, "name", 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,7 +162,7 @@ class Mixture:
         """The pixels on the basis, as (endmembers, pixels), and their missing values."""
         data = slab.data
         dtype = np.result_type(data.dtype.newbyteorder("="), np.float32)
-        is_plain = slab.mask is None and slab.no_data is None and not slab.has_alpha
+        is_plain = slab.mask is None and slab.no_data is None and not (slab.has_alpha or slab.fills)
         with np.errstate(all="ignore"):
             if is_plain and data.dtype == dtype and not np.ma.isMaskedArray(data):
                 # Floats are read where they lie, and a gap shows as NaN in the product.

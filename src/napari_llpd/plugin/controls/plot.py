@@ -7,21 +7,27 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from qtpy.QtCore import QPointF, QRectF, Qt
-from qtpy.QtGui import QColor, QPainter, QPen, QPolygonF
+from qtpy.QtGui import QColor, QFont, QFontMetrics, QPainter, QPen, QPixmap, QPolygonF
 from qtpy.QtWidgets import QWidget
 
 ACCENT = (0.16, 0.56, 0.92, 1.0)
 _MOST_DOTS = 40
+_HEIGHT, _LEGEND_LINE, _KEY_WIDTH = 170, 14, 18
 
 
 class Curve(NamedTuple):
-    """A line, broken where `y` is NaN. `spread` shades a band; `ring` is a point to mark."""
+    """A line, broken where `y` is NaN. `spread` shades a band; `ring` is a point to mark.
+
+    One with a `name` is in the legend.
+    """
 
     x: NDArray[Any]
     y: NDArray[Any]
     colour: Sequence[float] = ACCENT
     spread: NDArray[Any] | None = None
     ring: tuple[float, float] | None = None
+    name: str = ""
+    is_dashed: bool = False
 
 
 class Plot(QWidget):
@@ -29,8 +35,9 @@ class Plot(QWidget):
 
     def __init__(self, y_label: str) -> None:
         super().__init__()
-        self.setFixedHeight(170)
         self.y_label = y_label
+        self.passing: Curve | None = None
+        self._look: tuple[Any, ...] = ()
         self.draw([])
 
     def draw(
@@ -41,9 +48,60 @@ class Plot(QWidget):
     ) -> None:
         """Replace the curves. `x_ticks` gives names in place of numbers."""
         self.curves, self.x_label, self.x_ticks = list(curves), x_label, x_ticks
+        self._look = ()
+        self._lay_out_legend()
         self.update()
 
+    def show_passing(self, curve: Curve | None) -> None:
+        """Draw one more curve, in the colour of the text, without moving the axes for it."""
+        self.passing = curve
+        self.update()
+
+    def resizeEvent(self, _: Any) -> None:
+        self._lay_out_legend()
+
     def paintEvent(self, _: Any) -> None:
+        ink, ratio = self.palette().color(self.foregroundRole()), self.devicePixelRatioF()
+        # The passing curve changes at every move of the mouse, so the rest is painted only once.
+        if self._look != (look := (self.size(), ratio, ink.rgba())):
+            self._look, self._picture = look, QPixmap(self.size() * ratio)
+            self._picture.setDevicePixelRatio(ratio)
+            self._picture.fill(Qt.GlobalColor.transparent)
+            self._paint_picture()
+        with QPainter(self) as painter:
+            painter.drawPixmap(0, 0, self._picture)
+            if self.passing is not None:
+                painter.setFont(self._font())
+                painter.setPen(ink)
+                above = QRectF(0, 0, self._box.right(), self._box.top())
+                painter.drawText(above, Qt.AlignmentFlag.AlignRight, self.passing.name)
+                painter.setClipRect(self._box)
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                # Qt is slow to clip a line that runs very far out.
+                low, high = self._y_range
+                y = self.passing.y.clip(2 * low - high, 2 * high - low)
+                self._paint_curve(painter, self.passing._replace(y=y, colour=ink.getRgbF()))
+
+    def _font(self) -> QFont:
+        font = self.font()
+        font.setPixelSize(11)
+        return font
+
+    def _lay_out_legend(self) -> None:
+        """Set the names in lines below the axes, and make room for them."""
+        metrics, x, line = QFontMetrics(self._font()), 0, 0
+        self._legend: list[tuple[int, int, str, Curve]] = []
+        for curve in (curve for curve in self.curves if curve.name):
+            room = self.width() - _KEY_WIDTH
+            text = metrics.elidedText(curve.name, Qt.TextElideMode.ElideMiddle, room)
+            width = _KEY_WIDTH + metrics.horizontalAdvance(text)
+            if x and x + width > self.width():
+                x, line = 0, line + 1
+            self._legend.append((x, _HEIGHT + line * _LEGEND_LINE, text, curve))
+            x += width + 10
+        self.setFixedHeight(_HEIGHT + (line + 1) * _LEGEND_LINE * bool(self._legend))
+
+    def _paint_picture(self) -> None:
         xs = [curve.x for curve in self.curves]
         ys = [
             curve.y + sign * (0 if curve.spread is None else curve.spread)
@@ -51,14 +109,18 @@ class Plot(QWidget):
             for sign in (-1, 1)
         ]
         self._x_range, self._y_range = _padded_range(xs), _padded_range(ys)
-        with QPainter(self) as painter:
-            font = painter.font()
-            font.setPixelSize(11)
-            painter.setFont(font)
+        with QPainter(self._picture) as painter:
+            painter.setFont(self._font())
             self._paint_axes(painter)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for curve in self.curves:
                 self._paint_curve(painter, curve)
+            for x, top, text, curve in self._legend:
+                middle = top + _LEGEND_LINE // 2
+                painter.setPen(_pen(curve, 1 if curve.is_dashed else 3))
+                painter.drawLine(x + 1, middle, x + _KEY_WIDTH - 5, middle)
+                painter.setPen(self.palette().color(self.foregroundRole()))
+                painter.drawText(x + _KEY_WIDTH, middle + 4, text)
 
     def _paint_axes(self, painter: QPainter) -> None:
         ink = self.palette().color(self.foregroundRole())
@@ -69,7 +131,7 @@ class Plot(QWidget):
         y_ticks = _ticks(*self._y_range) if self.curves else {}
         left = max(map(metrics.horizontalAdvance, y_ticks.values()), default=0) + 6
         box = self._box = QRectF(left, line + 2, self.width() - left - 8, 0)
-        box.setBottom(self.height() - 2 * line - 4)
+        box.setBottom(_HEIGHT - 2 * line - 4)
 
         def write(x: float, y: float, text: str, share: float) -> None:
             """`share` of the text's width lies left of x."""
@@ -90,12 +152,12 @@ class Plot(QWidget):
             text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, room)
             write(self._x(value), box.bottom() + line, text, 0.5)
         write(0, metrics.ascent(), self.y_label, 0)
-        write(box.center().x(), self.height() - 4, self.x_label, 0.5)
+        write(box.center().x(), _HEIGHT - 4, self.x_label, 0.5)
 
     def _paint_curve(self, painter: QPainter, curve: Curve) -> None:
         colour = QColor.fromRgbF(*map(float, curve.colour[:3]))
         shade = QColor(colour)
-        shade.setAlphaF(min(0.2, 1 / len(self.curves)))
+        shade.setAlphaF(min(0.2, 1 / max(len(self.curves), 1)))
         known = np.flatnonzero(np.isfinite(curve.y))
         for run in np.split(known, np.flatnonzero(np.diff(known) > 1) + 1):
             x, y = curve.x[run], curve.y[run]
@@ -106,7 +168,7 @@ class Plot(QWidget):
                 outline = np.r_[x, x[::-1]], np.r_[y - spread, (y + spread)[::-1]]
                 painter.drawPolygon(QPolygonF(self._points(*outline)))
             # Qt draws lines of one pixel many times as fast as wider ones.
-            painter.setPen(QPen(colour, 1))
+            painter.setPen(_pen(curve, 1))
             painter.setBrush(colour)
             points = self._points(x, y)
             painter.drawPolyline(QPolygonF(points))
@@ -134,6 +196,11 @@ def eigenvalue_curve(eigenvalues: NDArray[Any], count: int) -> Curve:
     count = min(count, len(eigenvalues))
     numbers = np.arange(1, len(eigenvalues) + 1)
     return Curve(numbers, eigenvalues, ring=(count, eigenvalues[count - 1]))
+
+
+def _pen(curve: Curve, width: float) -> QPen:
+    style = Qt.PenStyle.DashLine if curve.is_dashed else Qt.PenStyle.SolidLine
+    return QPen(QColor.fromRgbF(*map(float, curve.colour[:3])), width, style)
 
 
 def _padded_range(arrays: list[NDArray[Any]]) -> tuple[float, float]:

@@ -1,6 +1,5 @@
 """The Find targets widget."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -12,7 +11,9 @@ from napari.layers import Labels, Points
 from numpy.typing import NDArray
 
 from ...detection.detect import DetectionSettings, detect_target
+from ...io.library import Library
 from ..controls.basic import Dial, Rows, button, side_by_side, tip
+from ..controls.library import EntryChoice, LibraryFile
 from ..layers.blank import add_paint_layer, add_points_layer
 from ..layers.outputs import Output, image_output, labels_output
 from ..layers.source import Source
@@ -37,7 +38,10 @@ class TargetsWidget(ImagePanel):
             "Example", "A layer that marks one target.", (Labels, Points), none="a spectrum"
         )
         self.spectrum = LineEdit(
-            label="Spectrum", tooltip=tip("One number for each band, in the image's units.")
+            label="Spectrum",
+            tooltip=tip(
+                "A number for each band, or columns of wavelengths and values, on any scale."
+            ),
         )
         self.spectrum.native.setPlaceholderText("paste a number for each band")
         self.spectrum.native.setMaxLength(2**20)
@@ -48,20 +52,25 @@ class TargetsWidget(ImagePanel):
             "Click one", "Add a layer to click targets on.", partial(self._add, add_points_layer)
         )
         new = side_by_side(self.paint_button, self.click_button, label=" ")
-        self.head.add(self.example, self.spectrum, new)
+        self.library = LibraryFile(self)
+        self.entry = EntryChoice(self, "Entry", "The material to find.", "the pasted spectrum")
+        self.head.add(self.example, new, self.library, self.entry, self.spectrum)
         self.threshold = Dial("Threshold", "Pixels with at least this score are targets.")
         self._after_run = Rows(self.threshold)
         self.body.insert(0, self._after_run)
         self.example.changed.connect(self._example_changed)
+        self.entry.changed.connect(self._example_changed)
+        self.library.shelf.changed.connect(self._example_changed)
         self.threshold.slider.changed.connect(self._show_targets)
         self.complete()
+        self._example_changed()
 
     def start(self) -> None:
         source, given, keywords = self.begin()
         layer = self.example.value
         example: dict[str, Any]
         if layer is None:
-            example = {"spectrum": self._typed_spectrum()}
+            example = {"spectrum": self._spectrum()}
         else:
             self.inputs = (*self.inputs, layer)
             example = {"example": _pixels_of(layer, source)} if isinstance(layer, Points) else {}
@@ -95,21 +104,31 @@ class TargetsWidget(ImagePanel):
         self._after_run.visible = False
 
     def _example_changed(self) -> None:
-        self.head.row(self.spectrum).visible = self.example.value is None
+        if self.is_open:
+            is_spectrum, has_library = self.example.value is None, self.library.value is not None
+            self.head.set_visible(is_spectrum, self.library)
+            self.head.set_visible(is_spectrum and has_library, self.entry)
+            self.head.set_visible(is_spectrum and self.entry.chosen is None, self.spectrum)
 
     def _add(self, add: Callable[[Any, Source, str], Labels | Points]) -> None:
         with self.reporting():
             self.example.value = add(self.viewer, self.picker.source(), "example")
             self.say("Mark one target on the image, then press Run.")
 
-    def _typed_spectrum(self) -> list[float]:
-        words = re.findall(r"[^\s,;\[\]()]+", self.spectrum.value)
-        if not words:
-            raise ValueError("Give an example: paint one, click one, or paste a spectrum.")
-        try:
-            return [float(word) for word in words]
-        except ValueError as error:
-            raise ValueError(f"Spectrum must be a number for each band: {error}.") from None
+    def _spectrum(self) -> Library:
+        if self.entry.chosen is not None:
+            return self.entry.chosen
+        if not self.spectrum.value.strip():
+            raise ValueError(
+                "Give an example: paint one, click one, choose an entry or paste a spectrum."
+            )
+        pasted = Library.from_text(self.spectrum.value)
+        if len(pasted) > 1:
+            raise ValueError(
+                f"The pasted text holds {len(pasted)} spectra of {pasted.spectra.shape[1]} values. "
+                "Paste one, with or without its wavelengths."
+            )
+        return pasted
 
     def _show_targets(self) -> None:
         if self.source is not None and not self.is_running:
@@ -125,12 +144,13 @@ class TargetsWidget(ImagePanel):
 
 
 def _pixels_of(points: Points, source: Source) -> NDArray[np.intp]:
-    pixels = [source.pixel_at(points.data_to_world(point)) for point in points.data]
-    if not any(pixels):
+    pixels = source.points(points, source.only_frame)
+    if not len(pixels):
+        frame = "" if source.only_frame is None else f"frame {source.only_frame} of "
         raise ValueError(
-            f"{points.name} has no point on {source.layer.name}. Click a target first."
+            f"{points.name} has no point on {frame}{source.layer.name}. Click a target first."
         )
-    return np.array([pixel for pixel in pixels if pixel])
+    return pixels
 
 
 def _thresholds(scores: NDArray[np.float32]) -> tuple[NDArray[np.float32], int]:
