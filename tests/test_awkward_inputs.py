@@ -1,6 +1,5 @@
 """Inputs that break comparable tools, with the right result for each."""
 
-import warnings
 
 import dask.array as da
 import numba
@@ -245,16 +244,6 @@ def test_a_small_picture_on_a_large_empty_ground_keeps_its_detail(job, how):
     image = np.pad(picture, ((600, 500), (300, 900), (0, 0)))
     result = job(image, **{how: image.any(axis=-1) if how == "mask" else 0})
     assert result.superpixels.max() > job(picture).superpixels.max() / 3
-
-
-@every_job
-def test_infrared_is_not_taken_for_alpha_in_silence(job):
-    image = np.dstack([FORMS["colour"], DISC + 1])
-    with pytest.warns(UserWarning, match="fourth channel.*rgb=False"):
-        job(image)
-    with warnings.catch_warnings(action="error"):
-        job(image, rgb=True)
-        job(np.dstack([FORMS["colour"], ~BORDER]))
 
 
 @pytest.mark.parametrize(

@@ -67,8 +67,10 @@ def test_a_weak_detector_element_joins_its_neighbours(line, name, lazy):
     before = faulty.copy()
     wrap = da.from_array if lazy else np.asarray
     result = nl.segment(wrap(faulty), 4, channel_axis=0)
-    clean = nl.segment(wrap(CUBE), 4, channel_axis=0)
-    assert accuracy(np.asarray(result.labels), np.asarray(clean.labels)) > 0.95
+    mended = CUBE.copy()
+    mended[11][line] = CUBE[11][np.s_[1] if line == 0 else np.s_[:, 32]]
+    clean = nl.segment(wrap(mended), 4, channel_axis=0)
+    np.testing.assert_array_equal(result.labels, clean.labels)
     assert f"{name} of band 11" in result.notes[-1]
     np.testing.assert_array_equal(faulty, before)
 

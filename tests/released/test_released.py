@@ -14,9 +14,11 @@ PAGES = dict(page.split("\n", 1) for page in TEXT.split("\n## ")[1:])
 def viewer(qapp):
     """A viewer as the manual leaves it: both samples, a result and some strokes."""
     from napari.components import ViewerModel
+    from npe2 import PluginManager
 
     import napari_llpd as nl
 
+    PluginManager.instance().discover()
     viewer = ViewerModel()
     viewer.open_sample("napari-llpd", "hyperspectral_scene")
     (coffee,) = viewer.open_sample("napari-llpd", "photograph")

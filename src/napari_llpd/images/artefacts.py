@@ -21,7 +21,7 @@ DRAWING_LEVELS, DRAWING_GAP = 16, 1000
 PICTURE_CORRELATION = 0.2
 # A faulty line lies this many times its band's range beyond that, and is at most so wide.
 LINE_GAP, LINE_GAP_OF_SPECTRA, LINE_WIDTH = 50, 10, 2
-N_PROBES, N_CROSSINGS, SHORTEST_LINE = 64, 4, 16
+N_PROBES, N_CROSSINGS, SHORTEST_LINE = 64, 5, 16
 
 
 def without_fills(raster: Raster) -> Raster:
@@ -142,7 +142,7 @@ def _shows_something(raster: Raster, bands: NDArray[np.intp]) -> bool:
 
 
 def _faulty_lines(raster: Raster, bands: NDArray[np.intp], axis: int) -> list[tuple[int, int, int]]:
-    """The band, place and nearest sound place of each line that is wild wherever it is crossed."""
+    """The band, place and nearest sound place of each line that is wild at most crossings."""
     step = raster.shape[1 - axis] // N_CROSSINGS
     window = (slice(step // 2, None, step), slice(None))[:: 1 if axis else -1]
     crossings = raster.crop(window).loaded()
@@ -157,7 +157,9 @@ def _faulty_lines(raster: Raster, bands: NDArray[np.intp], axis: int) -> list[tu
         margin = (LINE_GAP_OF_SPECTRA if len(bands) >= MANY_BANDS else LINE_GAP) * (high - low)
         floor = np.minimum(low - margin, np.fmin.reduce(low))
         ceiling = np.maximum(high + margin, np.fmax.reduce(high))
-    is_wild = ((least > ceiling) | (most < floor)) & (margin > 0)
+    # Not every crossing: a wrong gain hardly shows over water or shadow.
+    is_beyond = (values > ceiling[:, np.newaxis]) | (values < floor[:, np.newaxis])
+    is_wild = (is_beyond.sum(axis=1) > values.shape[1] / 2) & (margin > 0)
     # A line that many bands show is in the scene.
     is_wild &= is_wild.sum(axis=0) <= max(len(bands) // 4, 1)
     lines = []
