@@ -14,7 +14,7 @@ from ..runtime import checkpoint, map_with_progress
 from ..runtime.settings import Settings, setting
 from .frames import paired_frames
 from .separation import constants
-from .separation.joining import ball_size, cues, join, object_size
+from .separation.joining import Sizes, cues, join, object_sizes
 from .separation.landscape import mask_basins
 
 # A frame is worked on whole, in about 40 bytes a pixel.
@@ -135,20 +135,24 @@ def _separated(
         return (mask & is_whole).astype(np.int32)
 
     def pixels_across(diameter: float) -> float:
-        return ball_size(diameter, mask.ndim) / math.prod(aspect)
+        """The pixels in a disc or sphere."""
+        return math.pi * diameter**mask.ndim / (2 * mask.ndim) / math.prod(aspect)
 
     basins, has_image = mask_basins(mask, image, aspect)
-    size = pixels_across(settings.diameter) if settings.diameter else object_size(basins)
+    if settings.diameter is None:
+        usual = object_sizes(basins)
+    else:
+        usual = Sizes(pixels_across(settings.diameter), constants.STATED_SPREAD)
     weights = constants.WEIGHTS if has_image else constants.WEIGHTS_WITHOUT_IMAGE
     objects = join(
-        basins, lambda regions, borders, _: cues(regions, borders, size, mask.ndim) @ weights
+        basins, lambda regions, borders, _: cues(regions, borders, usual, mask.ndim) @ weights
     )
 
     # Basins cover the mask's pinholes too.
     is_inside = mask.ravel()[basins.pixels]
     pixels, owners = basins.pixels[is_inside], basins.owners[is_inside]
     sizes = np.bincount(objects, np.bincount(owners, minlength=len(objects)), len(objects))
-    speck = min(constants.SPECK * size, pixels_across(constants.WIDEST_SPECK))
+    speck = min(constants.SPECK * usual.typical, pixels_across(constants.WIDEST_SPECK))
     is_kept = sizes >= max(speck if settings.min_size is None else settings.min_size, 1)
     labels = np.zeros(mask.shape, np.int32)
     if settings.drop_border:

@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 
 from napari_llpd.images.raster import as_raster
 from napari_llpd.measurement.separation import constants
-from napari_llpd.measurement.separation.joining import CUES, cues, join, object_size
+from napari_llpd.measurement.separation.joining import CUES, cues, join, object_sizes
 from napari_llpd.measurement.separation.landscape import mask_basins
 from tests.benchmarks.labelled import NUCLEI_SETS, load_set, object_f1
 from tests.benchmarks.measuring import print_table
@@ -31,7 +31,7 @@ class Case:
         self.group, self.mask, self.truth = group, mask, truth
         raster = None if image is None else as_raster(image, channel_axis=None)
         self.basins, _ = mask_basins(mask, raster, aspect)
-        self.size = object_size(self.basins)
+        self.usual = object_sizes(self.basins)
         self.overlaps = np.zeros((len(self.basins.regions.peaks), int(truth.max()) + 1))
         np.add.at(self.overlaps, (self.basins.owners, truth.ravel()[self.basins.pixels]), 1)
 
@@ -45,7 +45,7 @@ class Case:
             sides = overlaps[borders.pairs.T]
             is_apart = np.not_equal(*sides[..., 1:].argmax(axis=-1))
             is_pure = (2 * sides[..., 1:].max(axis=-1) > sides.sum(axis=-1)).all(axis=0)
-            found = cues(regions, borders, self.size, self.mask.ndim)
+            found = cues(regions, borders, self.usual, self.mask.ndim)
             strengths = found[:, 0] + 2 * is_apart - 1 if weights is None else found @ weights
             # Only the borders that are being decided: each region's weakest, or all at the end.
             weakest = np.full(len(owners), np.inf)
@@ -61,8 +61,10 @@ class Case:
 
     def f1(self, weights) -> float:
         n_axes, labels = self.mask.ndim, np.zeros(self.mask.shape, int)
-        objects = join(self.basins, lambda *found: cues(*found[:2], self.size, n_axes) @ weights)
-        is_kept = np.bincount(objects, self.basins.regions.sizes) >= constants.SPECK * self.size
+        objects = join(self.basins, lambda *found: cues(*found[:2], self.usual, n_axes) @ weights)
+        is_kept = (
+            np.bincount(objects, self.basins.regions.sizes) >= constants.SPECK * self.usual.typical
+        )
         labels.ravel()[self.basins.pixels] = ((objects + 1) * is_kept[objects])[self.basins.owners]
         return object_f1(labels * self.mask, self.truth)
 

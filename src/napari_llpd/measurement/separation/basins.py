@@ -7,14 +7,15 @@ from numpy import float32 as f32
 from numpy.typing import NDArray
 
 from ...runtime import checkpoint, kernel, spread
+from ...superpixels.pairs import sum_pairs
 from ..moments import directions
 
 CHUNK_PIXELS = 2**17
 
 
 class Regions(NamedTuple):
-    """A row for each region. `sums` are the outer products of (z, y, x, 1), in pixels. `light`
-    has the sums of depth and of depth × brightness. `peaks` is the greatest depth."""
+    """A row for each region. `sums` are those of 1, z, y, x, zz, yy, xx, zy, zx and yx, in pixels.
+    `light` has the sums of depth and of depth × brightness. `peaks` is the greatest depth."""
 
     sums: NDArray[np.float64]
     light: NDArray[np.float64]
@@ -22,15 +23,15 @@ class Regions(NamedTuple):
 
     @property
     def sizes(self) -> NDArray[np.float64]:
-        return self.sums[:, -1, -1]
+        return self.sums[:, 0]
 
 
 class Borders(NamedTuple):
     """A row for each pair of regions that touch, with `light` and `peaks` as for `Regions`."""
 
-    pairs: NDArray[np.intp]
-    light: NDArray[np.float64]
-    peaks: NDArray[np.float64]
+    pairs: NDArray[np.int32]
+    light: NDArray[f32]
+    peaks: NDArray[f32]
 
 
 class Basins(NamedTuple):
@@ -68,41 +69,36 @@ def find_basins(
     count = _number_peaks(numbers, places, owners)
 
     checkpoint()
-    regions = Regions(np.zeros((count, 4, 4)), np.zeros((count, 2)), np.zeros(count))
+    regions = Regions(np.zeros((count, 10)), np.zeros((count, 2)), np.zeros(count))
     depth, brightness = depth.ravel(), brightness.ravel()
     _describe(pixels, owners, depth, brightness, mask.shape[-2], mask.shape[-1], *regions)
 
     neighbours = half @ (np.array(mask.strides) // mask.itemsize)
+    everyone = np.arange(count, dtype=np.int32)
 
     def borders_within(start: int, stop: int) -> Borders:
-        found = np.empty((3, (stop - start) * len(half)), np.int32)
-        n_found = _contacts(numbers, places[start:stop], offsets[: len(half)], found)
-        index, direction, others = found[:, :n_found]
-        here = pixels[start:stop][index]
-        there = here + neighbours[direction]
-        peaks = np.minimum(depth[here], depth[there]).astype(np.float64)
-        light = np.stack([peaks, peaks * np.minimum(brightness[here], brightness[there])], axis=1)
-        pairs = np.stack([owners[start:stop][index], others - 1], axis=1)
-        return gathered(Borders(pairs, light, peaks), everyone)
+        most = (stop - start) * len(half)
+        found = Borders(
+            np.empty((most, 2), np.int32), np.empty((most, 2), f32), np.empty(most, f32)
+        )
+        part = slice(start, stop)
+        n_found = _contacts(
+            numbers, places[part], offsets, pixels[part], neighbours, depth, brightness, *found
+        )
+        return gathered(Borders._make(column[:n_found] for column in found), everyone)
 
-    everyone = np.arange(count)
     parts = zip(*spread(borders_within, len(places), CHUNK_PIXELS), strict=True)
     borders = gathered(Borders._make(map(np.concatenate, parts)), everyone)
     return Basins(pixels, owners, regions, borders)
 
 
-def gathered(borders: Borders, owners: NDArray[np.intp]) -> Borders:
+def gathered(borders: Borders, owners: NDArray[np.int32]) -> Borders:
     """The borders between the owners of regions."""
-    first, second = owners[borders.pairs.T]
-    keys = np.minimum(first, second) * len(owners) + np.maximum(first, second)
-    order = np.flatnonzero(first != second)
-    order = order[np.argsort(keys[order], kind="stable")]
-    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-    return Borders(
-        np.stack(np.divmod(keys[order[starts]], len(owners)), axis=1),
-        np.add.reduceat(borders.light.take(order, axis=0), starts),
-        np.maximum.reduceat(borders.peaks[order], starts),
-    )
+    pairs, light = borders.pairs.copy(), borders.light.copy()
+    # `sum_pairs` keeps the least of some integers, and positive floats are in their bits' order.
+    ranks = -borders.peaks.view(np.int32)
+    count = sum_pairs(pairs, light, owners, ranks)
+    return Borders(pairs[:count].copy(), light[:count].copy(), (-ranks[:count]).view(f32))
 
 
 @kernel
@@ -177,11 +173,10 @@ def _describe(
         light[owner, 1] += total
         peaks[owner] = max(peaks[owner], peak)
         length = index - first
-        middle = (float(row // height), float(row % height), column + (length - 1) / 2, 1.0)
-        for a in range(4):
-            for b in range(4):
-                sums[owner, a, b] += length * middle[a] * middle[b]
-        sums[owner, 2, 2] += length * (length * length - 1.0) / 12
+        z, y, x = float(row // height), float(row % height), column + (length - 1) / 2
+        xx = x * x + (length * length - 1.0) / 12
+        for at, mean in enumerate((1.0, z, y, x, z * z, y * y, xx, z * y, z * x, y * x)):
+            sums[owner, at] += length * mean
 
 
 @kernel
@@ -189,15 +184,27 @@ def _contacts(
     numbers: NDArray[np.int32],
     places: NDArray[np.intp],
     offsets: NDArray[np.intp],
-    found: NDArray[np.int32],
+    pixels: NDArray[np.intp],
+    neighbours: NDArray[np.intp],
+    depth: NDArray[f32],
+    brightness: NDArray[f32],
+    pairs: NDArray[np.int32],
+    light: NDArray[f32],
+    peaks: NDArray[f32],
 ) -> int:
-    """Columns of (index in `places`, direction, the other basin's number)."""
+    """A border for every two pixels of different basins, as deep and bright as the lesser one.
+
+    `offsets` lead from `places` in the padded `numbers` as `neighbours` do from `pixels`.
+    """
     count = 0
     for index in range(len(places)):
         own = numbers[np.uintp(places[index])]
-        for step in range(len(offsets)):
+        for step in range(len(neighbours)):
             other = numbers[np.uintp(places[index] + offsets[step])]
             if (other != own) & (other != 0):
-                found[0, count], found[1, count], found[2, count] = index, step, other
+                here, there = pixels[index], pixels[index] + neighbours[step]
+                pairs[count, 0], pairs[count, 1] = own - 1, other - 1
+                light[count, 0] = peaks[count] = min(depth[here], depth[there])
+                light[count, 1] = peaks[count] * min(brightness[here], brightness[there])
                 count += 1
     return count

@@ -1,13 +1,19 @@
 """The tuned values. `python -m tests.benchmarks.objects.fit` prints the weights."""
 
 # Of the cues in `joining.CUES`. A border stays where the weighted sum is positive.
-WEIGHTS = (12.1, 5.2, 10.3, 12.8, 2.2, 1.8, -2.1)
-WEIGHTS_WITHOUT_IMAGE = (7.9, 0.0, 0.0, 30.1, 0.5, 3.2, -1.9)
+WEIGHTS = (16.0, 4.2, 8.6, 6.8, 1.8, 0.6, 1.3, -2.2)
+WEIGHTS_WITHOUT_IMAGE = (6.8, 0.0, 0.0, 28.7, -0.0, 2.2, 1.3, -1.7)
 # A first count, which only finds the typical size, cuts at necks and valleys as deep as this.
 CLEAR_BORDER = 0.2
+# The spread of the logarithm of sizes: what is added to a measured one, and that of a stated size.
+LEAST_SPREAD = 0.1
+STATED_SPREAD = 0.35
 
-# Basins are those of depth × brightness ** this, which shading does not change.
+# Basins are those of depth × brightness ** this × (brightness / its blur) ** that, which shading
+# does not change. The last factor deepens the faint crease between objects that lie side by side.
 BRIGHTNESS_POWER = 2
+CREASE_POWER = 5
+CREASE_BLUR = 2
 # Brightness runs from 0 for the background to 1 for the mask, and is at least this.
 DIMMEST = 0.05
 # An image is ignored if the mask stands out by fewer standard deviations than this.

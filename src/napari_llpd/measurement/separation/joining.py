@@ -2,43 +2,69 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...runtime import checkpoint
+from ...runtime import checkpoint, kernel
 from .basins import Basins, Borders, Regions, gathered
-from .constants import CLEAR_BORDER
+from .constants import CLEAR_BORDER, LEAST_SPREAD
 
-CUES = ("neck", "valley", "step", "misfit", "smaller", "together", "constant")
+CUES = ("neck", "valley", "step", "misfit", "smaller", "together", "unusual", "constant")
 
 # From the regions, their borders and each basin's region, to each border's strength.
-Judge = Callable[[Regions, Borders, NDArray[np.intp]], NDArray[np.float64]]
+Judge = Callable[[Regions, Borders, NDArray[np.int32]], NDArray[np.float64]]
 
 
-def join(basins: Basins, judge: Judge) -> NDArray[np.intp]:
-    """Each basin's object, named by one of its basins. Borders of negative strength go."""
+class Sizes(NamedTuple):
+    """The objects' `typical` number of pixels, and the standard deviation of its logarithm."""
+
+    typical: float
+    spread: float
+
+
+def join(basins: Basins, judge: Judge) -> NDArray[np.int32]:
+    """Each basin's object, named by its first basin. Borders of negative strength go."""
     regions, borders = Regions._make(map(np.copy, basins.regions)), basins.borders
-    owners = np.arange(len(regions.peaks))
+    owners = np.arange(len(regions.peaks), dtype=np.int32)
     while len(borders.pairs):
         checkpoint()
         strengths = judge(regions, borders, owners)
-        # A round joins the pairs whose border is the weakest of both, so no region joins twice.
-        ranks = np.argsort(np.argsort(strengths, kind="stable"))
-        weakest = np.full(len(owners), len(ranks))
-        np.minimum.at(weakest, borders.pairs.ravel(), ranks.repeat(2))
-        is_joined = (weakest[borders.pairs.T] == ranks).all(axis=0) & (strengths < 0)
-        if not is_joined.any():
+        heirs = np.arange(len(owners), dtype=np.int32)
+        weakest = np.full(len(owners), -1, np.int32)
+        if not _join_weakest(borders.pairs, strengths, weakest, heirs, *regions):
             break
-        kept, gone = borders.pairs[is_joined].T
-        regions.sums[kept] += regions.sums[gone]
-        regions.light[kept] += regions.light[gone]
-        regions.peaks[kept] = np.maximum(regions.peaks[kept], regions.peaks[gone])
-        heirs = np.arange(len(owners))
-        heirs[gone] = kept
-        owners, borders = heirs[owners], gathered(borders, heirs)
+        owners, borders = heirs.take(owners), gathered(borders, heirs)
     return owners
+
+
+@kernel
+def _join_weakest(
+    pairs: NDArray[np.int32],
+    strengths: NDArray[np.float64],
+    weakest: NDArray[np.int32],
+    heirs: NDArray[np.int32],
+    sums: NDArray[np.float64],
+    light: NDArray[np.float64],
+    peaks: NDArray[np.float64],
+) -> int:
+    """Join the pairs whose border is the weakest of both, so that no region joins twice."""
+    for border in range(len(pairs)):
+        for region in (pairs[border, 0], pairs[border, 1]):
+            if strengths[border] < (0 if weakest[region] < 0 else strengths[weakest[region]]):
+                weakest[region] = border
+    n_joined = 0
+    for border in range(len(pairs)):
+        kept, gone = pairs[border, 0], pairs[border, 1]
+        if weakest[kept] == weakest[gone] == border:
+            for column in range(sums.shape[1]):
+                sums[kept, column] += sums[gone, column]
+            light[kept, 0] += light[gone, 0]
+            light[kept, 1] += light[gone, 1]
+            peaks[kept], heirs[gone] = max(peaks[kept], peaks[gone]), kept
+            n_joined += 1
+    return n_joined
 
 
 def typical_size(sizes: NDArray[Any]) -> float:
@@ -46,19 +72,22 @@ def typical_size(sizes: NDArray[Any]) -> float:
     return float(np.quantile(sizes, 0.5, weights=np.sqrt(sizes), method="inverted_cdf"))
 
 
-def object_size(basins: Basins) -> float:
-    """The typical number of pixels between clear necks and valleys."""
+def object_sizes(basins: Basins) -> Sizes:
+    """The sizes of the pieces between clear necks and valleys."""
 
     def judge(regions: Regions, borders: Borders, _: object) -> NDArray[np.float64]:
-        neck, valley, _ = _depth_cues(regions, borders)
+        neck, valley, _ = _light_cues(regions, borders)
         return neck + np.maximum(valley, 0) - CLEAR_BORDER
 
     sizes = np.bincount(join(basins, judge), basins.regions.sizes)
-    return typical_size(sizes[sizes > 0])
+    sizes = sizes[sizes > typical_size(sizes) / 4]
+    median = np.median(sizes)
+    spread = 1.48 * np.median(np.abs(np.log(sizes / median)))
+    return Sizes(float(median), float(spread + LEAST_SPREAD))
 
 
-def cues(regions: Regions, borders: Borders, size: float, n_axes: int) -> NDArray[np.float64]:
-    """A row of `CUES` for each border, for objects of about `size` pixels. None has a unit.
+def cues(regions: Regions, borders: Borders, usual: Sizes, n_axes: int) -> NDArray[np.float64]:
+    """A row of `CUES` for each border. None has a unit.
 
     neck, valley
         How much narrower, and how much darker, the border is than both of its sides.
@@ -67,35 +96,81 @@ def cues(regions: Regions, borders: Borders, size: float, n_axes: int) -> NDArra
     misfit
         How much worse one ellipse fits both sides than two do.
     smaller, together
-        The logarithms of the smaller side's size, and of both sides', over `size`.
+        The logarithms of the smaller side's size, and of both sides', over the typical one.
+    unusual
+        How much less likely the size of both sides is than that of either.
     """
-    sides = regions.sums[borders.pairs.T]
-    sizes, both = sides[..., -1, -1], sides.sum(axis=0)
-    apart = np.average(_misfit(sides, n_axes), axis=0, weights=sizes)
-    misfit = np.clip(_misfit(both, n_axes) - apart, -0.15, 0.15)
-    smaller, together = 2 / n_axes * np.log([sizes.min(axis=0) / size, sizes.sum(axis=0) / size])
-    # Size can say that a piece is no object, but hardly that an object is two.
-    limited = np.minimum(smaller, 0), np.clip(together, -1.5, 0.5)
-    return np.stack([*_depth_cues(regions, borders), misfit, *limited, np.ones(len(both))], axis=1)
+    shapes = np.empty((2, 3, len(borders.pairs)))
+    _shapes(borders.pairs, regions.sums, shapes[0], shapes[1])
+    sizes, (logs, volumes) = shapes[0], np.log(shapes)
+    misfits = volumes / 2 - logs
+    misfit = misfits[2] - (misfits[0] * sizes[0] + misfits[1] * sizes[1]) / sizes[2]
+    logs -= math.log(usual.typical)
+    # Cauchy's long tails leave whole an object that is many times the typical size.
+    surprises = np.log1p((logs / usual.spread) ** 2)
+    logs *= 2 / n_axes
+    return np.array(
+        [
+            *_light_cues(regions, borders),
+            np.clip(misfit, -0.15, 0.15),
+            np.minimum(np.minimum(logs[0], logs[1]), 0),
+            np.clip(logs[2], -1.5, 0.5),
+            np.clip(surprises[2] - np.maximum(surprises[0], surprises[1]), -1, 3),
+            np.ones(len(misfit)),
+        ]
+    ).T
 
 
-def _depth_cues(regions: Regions, borders: Borders) -> tuple[NDArray[np.float64], ...]:
-    weights, totals = regions.light[borders.pairs.T].T
-    darker, brighter = np.sort(totals / weights).T
-    neck = 1 - borders.peaks / regions.peaks[borders.pairs.T].min(axis=0)
-    valley = 1 - borders.light[:, 1] / borders.light[:, 0] / darker
-    return neck, np.maximum(valley, -0.5), 1 - darker / brighter
+def _light_cues(regions: Regions, borders: Borders) -> NDArray[np.float64]:
+    found = np.empty((3, len(borders.pairs)))
+    _necks_and_valleys(*borders, regions.light, regions.peaks, found)
+    return found
 
 
-def _misfit(sums: NDArray[np.float64], n_axes: int) -> NDArray[np.float64]:
-    """The logarithm of the size of the ellipsoid with a region's moments, over the region's."""
-    sizes = sums[..., -1, -1]
-    moments = sums[..., -1 - n_axes :, -1 - n_axes :] / sizes[..., np.newaxis, np.newaxis]
-    # Its determinant is the covariance's, to which each pixel adds its own.
-    spread = np.linalg.det(moments + np.diag([1 / 12] * n_axes + [0]))
-    return np.log(ball_size(2 * math.sqrt(n_axes + 2), n_axes) * np.sqrt(spread) / sizes)
+@kernel
+def _necks_and_valleys(
+    pairs: NDArray[np.int32],
+    border_light: NDArray[np.float32],
+    border_peaks: NDArray[np.float32],
+    light: NDArray[np.float64],
+    peaks: NDArray[np.float64],
+    found: NDArray[np.float64],
+) -> None:
+    for border in range(len(pairs)):
+        a, b = pairs[border, 0], pairs[border, 1]
+        first, second = light[a, 1] / light[a, 0], light[b, 1] / light[b, 0]
+        darker, between = min(first, second), border_light[border, 1] / border_light[border, 0]
+        found[0, border] = 1 - border_peaks[border] / min(peaks[a], peaks[b])
+        found[1, border] = max(1 - between / darker, -0.5)
+        found[2, border] = 1 - darker / max(first, second)
 
 
-def ball_size(diameter: float, n_axes: int) -> float:
-    """The area of a disc, or the volume of a sphere."""
-    return math.pi * diameter**n_axes / (2 * n_axes)
+@kernel
+def _shapes(
+    pairs: NDArray[np.int32],
+    sums: NDArray[np.float64],
+    sizes: NDArray[np.float64],
+    determinants: NDArray[np.float64],
+) -> None:
+    """The size and the determinant of the covariance: of either side of a border, and of both.
+
+    The determinant's root is in proportion to the size of the ellipsoid with the same moments.
+    """
+    mean = np.empty(sums.shape[1])
+    for border in range(len(pairs)):
+        a, b = pairs[border, 0], pairs[border, 1]
+        for side, (first, second) in enumerate(((a, a), (b, b), (a, b))):
+            total = sums[first, 0] + sums[second, 0]
+            for column in range(len(mean)):
+                mean[column] = (sums[first, column] + sums[second, column]) * (1 / total)
+            z, y, x = mean[1], mean[2], mean[3]
+            # Each pixel adds the variance of its own square.
+            zz, yy, xx = (
+                mean[4] - z * z + 1 / 12,
+                mean[5] - y * y + 1 / 12,
+                mean[6] - x * x + 1 / 12,
+            )
+            zy, zx, yx = mean[7] - z * y, mean[8] - z * x, mean[9] - y * x
+            determinant = zz * (yy * xx - yx * yx) - zy * zy * xx - zx * zx * yy + 2 * zy * zx * yx
+            sizes[side, border] = total if side == 2 else total / 2
+            determinants[side, border] = determinant

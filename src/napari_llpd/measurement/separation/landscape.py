@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 from ...features.filters import blur
 from ...images.pixels import over_slabs, read_values
 from ...images.raster import Raster
-from ...runtime import checkpoint
+from ...runtime import checkpoint, spread
 from ...superpixels.graph import components
 from ...superpixels.runs import contacts, find_runs
 from . import constants
-from .basins import Basins, find_basins
+from .basins import CHUNK_PIXELS, Basins, find_basins
 from .depths import depths
 from .joining import typical_size
 
@@ -33,7 +33,14 @@ def mask_basins(
     sigma = _noise(brightness, inside) / constants.NOISE_LEFT / (2 * np.sqrt(np.pi))
     brightness = _blurred(brightness, min(sigma, constants.MOST_BLUR))
     np.maximum(brightness, f32(constants.DIMMEST), out=brightness)
-    height *= brightness**constants.BRIGHTNESS_POWER
+    surroundings = _blurred(brightness, constants.CREASE_BLUR)
+
+    def weigh(start: int, stop: int) -> None:
+        own = brightness[start:stop]
+        creases = (own / surroundings[start:stop]) ** constants.CREASE_POWER
+        height[start:stop] *= own**constants.BRIGHTNESS_POWER * creases
+
+    spread(weigh, len(mask), CHUNK_PIXELS * len(mask) // mask.size)
     return find_basins(solid, height, depth, brightness, aspect), True
 
 
@@ -95,7 +102,7 @@ def _brightness(image: Raster, *samples: NDArray[np.intp]) -> NDArray[f32] | Non
         if missing is not None:
             np.copyto(values, contrasts[:, np.newaxis], where=missing)
         mixed = np.einsum("b,bp->p", weights, values)
-        brightness[rows] = np.clip(mixed, -1e6, 1e6, out=mixed).reshape(slab.shape)
+        brightness[rows] = np.clip(mixed, -1e3, 1e3, out=mixed).reshape(slab.shape)
 
     over_slabs(image, mix)
     return brightness
