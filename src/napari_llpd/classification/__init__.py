@@ -1,0 +1,1 @@
+"""From a few strokes to classes, in any image, and the file that keeps them."""

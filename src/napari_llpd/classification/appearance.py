@@ -1,0 +1,138 @@
+"""What the pixels of an image or tile look like, at the taught pixel size.
+
+Saved files hold rows of these features, so their meaning must not change: see docs/classifier.md.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import float32 as f32
+from numpy.typing import NDArray
+
+from ..features.blocks import FeatureBlock
+from ..features.filters import blur, padded_into_gaps
+from ..features.grid import FeatureGrid
+from ..features.pyramid import resized
+from ..features.texture import MEAN_LEVELS, N_MEASURES, TextureBlock
+from ..features.values import FeatureMap, Features
+from ..images.raster import Raster, Window
+from ..runtime import checkpoint
+
+
+class Columns(NamedTuple):
+    """Where each kind of feature lies in a row. The first five have a column for each channel."""
+
+    sharp_detail: slice
+    blurred_detail: slice
+    mean_4: slice
+    mean_8: slice
+    mean_16: slice
+    texture: slice
+    pretrained: slice
+
+
+def columns(n_channels: int) -> Columns:
+    """A pixel's detail is its value, sharp or blurred by a pixel, less its mean over 4 pixels."""
+
+    def channels(start: int) -> slice:
+        return slice(start, start + n_channels)
+
+    texture = slice(2 * n_channels, 2 * n_channels + N_MEASURES)
+    means = [channels(texture.stop + n * n_channels) for n in range(len(MEAN_LEVELS))]
+    rest = slice(means[-1].stop, None)
+    return Columns(channels(0), channels(n_channels), means[0], means[1], means[2], texture, rest)
+
+
+def blurred_values(rows: NDArray[f32], n_channels: int) -> NDArray[f32]:
+    at = columns(n_channels)
+    return rows[:, at.blurred_detail] + rows[:, at.mean_4]
+
+
+def check_feature_count(found: int, taught: int, n_from_function: int) -> None:
+    """Only the user's function can make rows of two lengths."""
+    if found != taught:
+        raise ValueError(
+            f"the features function returned {n_from_function} features, and the classifier was "
+            f"taught with {n_from_function + taught - found}. Use the same function throughout"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Appearance:
+    """The `details` of each pixel, and `grids` of all else, at `zooms` pixels for each given one.
+
+    `given_valid` has the shape of the given pixels, the first of which lies at `origin`.
+    Only the valid ones in its `core` need labels; elsewhere `detail_lengths` are minus infinity.
+    """
+
+    details: NDArray[f32]
+    detail_lengths: NDArray[f32]
+    grids: tuple[FeatureGrid, ...]
+    given_valid: NDArray[np.bool_]
+    origin: tuple[int, ...]
+    core: Window
+    zooms: tuple[float, ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.details.shape[1:]
+
+    def is_valid(self, pixels: NDArray[np.intp]) -> NDArray[np.bool_]:
+        return self.given_valid[*(pixels - self.origin).T]
+
+    def rows_at(self, pixels: NDArray[np.intp]) -> NDArray[f32]:
+        """A row of features for each row of coordinates in the whole image."""
+        places = ((pixels - self.origin + 0.5) * self.zooms).astype(np.intp)
+        places = np.minimum(places, np.subtract(self.shape, 1))
+        return np.hstack([self.details[:, *places.T].T, *(grid.at(places) for grid in self.grids)])
+
+
+class Describer(NamedTuple):
+    """Makes the `Appearance` of any window of one image. `aspect` is that after zooming."""
+
+    feature_map: FeatureMap
+    block: FeatureBlock | None
+    zooms: tuple[float, ...]
+    aspect: tuple[float, ...]
+
+    def __call__(self, window: Raster, origin: tuple[int, ...], core: Window) -> Appearance:
+        checkpoint("Measuring texture")
+        given = self.feature_map(window, origin)
+        features = replace(_zoomed(given, self.zooms), aspect=self.aspect)
+        grids = [bank := TextureBlock()(features)]
+        if self.block:
+            grid = self._block_for_given()(given)
+            grids.append(FeatureGrid(grid.values, tuple(np.multiply(grid.steps, self.zooms))))
+        values, n_channels = features.values, len(features.values)
+        means = resized(bank.values[N_MEASURES:][:n_channels], bank.steps, features.shape)
+        blurred = blur(padded_into_gaps(values, features.valid, 2), np.ones(n_channels, f32))
+        details = np.empty((2 * n_channels, *features.shape), f32)
+        np.subtract(values, means, out=details[:n_channels])
+        np.subtract(blurred, means, out=details[n_channels:])
+        lengths = np.sqrt(np.einsum("c...,c...->...", details, details))
+        if not features.valid.all():
+            details *= features.valid
+            lengths[~features.valid] = -np.inf
+        for axis, (part, zoom) in enumerate(zip(core, self.zooms, strict=True)):
+            along = lengths.swapaxes(0, axis)
+            along[: max(int((part.start - 1) * zoom), 0)] = -np.inf
+            along[math.ceil((part.stop + 1) * zoom) :] = -np.inf
+        return Appearance(details, lengths, tuple(grids), given.valid, origin, core, self.zooms)
+
+    def _block_for_given(self) -> Any:
+        """A network enlarges the image itself, so it is asked to allow for the zoom too."""
+        block: Any = self.block
+        if block.name != "dinov2":
+            return block
+        return replace(block, scale=block.scale * min(self.zooms[-2:]))
+
+
+def _zoomed(features: Features, zooms: tuple[float, ...]) -> Features:
+    if all(zoom == 1 for zoom in zooms):
+        return features
+    shape = tuple(map(math.ceil, np.multiply(features.shape, zooms)))
+    values = resized(features.values, zooms, shape)
+    weights = resized(features.valid[np.newaxis].astype(f32), zooms, shape)[0]
+    return replace(features, values=values / np.maximum(weights, f32(1e-6)), valid=weights > 0)

@@ -1,0 +1,1 @@
+"""From features and strokes to a machine that scores each class."""

@@ -1,0 +1,105 @@
+"""Where paths of short legs lead from the strokes, within the image that they were painted on."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import float32 as f32
+from numpy.typing import NDArray
+
+from ...images.raster import Raster
+from ...llpd.dendrogram import Dendrogram
+from ...llpd.spanning_tree import Legs
+from ...runtime import checkpoint, kernel
+from ...superpixels.graph import SuperpixelGraph
+from ...superpixels.sizing import Sizing
+from ...tiling.division import Analysis
+from ...tiling.whole import divide_image
+from .. import constants
+from ..settings import ClassifierSettings
+from ..strokes import Marks
+from .metric import whitening
+
+SIZING = Sizing(aim=4000, smallest=4, largest=6, fewest=100)
+
+
+class Paths(NamedTuple):
+    """An image's superpixels, which may be lazy, and their dendrogram in typical legs."""
+
+    superpixels: Any
+    tree: Dendrogram
+
+    def owners(self, pixels: NDArray[np.intp]) -> NDArray[np.int32]:
+        """The superpixel, from 1, at each row of coordinates."""
+        return np.asarray(getattr(self.superpixels, "vindex", self.superpixels)[*pixels.T])
+
+    def distances(self, marks: Marks) -> NDArray[f32]:
+        """The LLPD to the marks of each painted class, with a row for each superpixel from 0."""
+        classes, ranks = np.unique(marks.labels, return_inverse=True)
+        owners, places = np.unique(self.owners(marks.pixels), return_inverse=True)
+        claims = np.bincount(places * len(classes) + ranks, minlength=len(owners) * len(classes))
+        claims = claims.reshape(len(owners), -1)
+        # Only the largest claim seeds a superpixel, so a slip of the brush does not spread.
+        is_seed = claims == claims.max(axis=1, keepdims=True)
+        count = self.tree.n_points
+        distances = np.full((2 * count, len(classes)), self.tree.diameter + 1, f32)
+        distances[owners] *= ~is_seed
+        _lower_to_llpd(self.tree.children, self.tree.heights, distances[1:])
+        return distances[: count + 1]
+
+
+def find_paths(raster: Raster, settings: ClassifierSettings) -> Paths:
+    """`settings` must have its `tile_size` resolved."""
+    settings = replace(settings, region_size=settings.region_size or SIZING.region_size(raster))
+    divided = divide_image(raster, settings, lambda _: Analysis())
+    checkpoint("Linking superpixels")
+    graph, is_colour = divided.summary.graph, bool(divided.summary.feature_map.colour_space)
+    return Paths(
+        divided.superpixels, Dendrogram.from_legs(_legs(graph, is_colour), len(graph.sizes))
+    )
+
+
+def _legs(graph: SuperpixelGraph, is_colour: bool) -> Legs:
+    points = graph.means if is_colour else graph.means @ whitening(graph.means)
+    gaps = points[graph.pairs[:, 0]] - points[graph.pairs[:, 1]]
+    lengths = np.sqrt(np.einsum("ij,ij->i", gaps, gaps))
+    if lengths.any():
+        # The mean keeps an image without noise from having a unit of 0.
+        lengths /= np.median(lengths) + lengths.mean() / 10
+    # A chain of the longest legs joins the islands between gaps.
+    chain = np.arange(len(points) - 1, dtype=np.int32)[:, np.newaxis] + np.int32([0, 1])
+    longest = np.full(len(chain), lengths.max(initial=0) + 1)
+    return Legs(np.vstack([graph.pairs, chain]), np.r_[lengths, longest])
+
+
+def path_scores(
+    distances: NDArray[f32], painted: NDArray[Any], classes: NDArray[Any]
+) -> NDArray[f32]:
+    """What the `distances` to the `painted` classes add to the score of each of all `classes`."""
+    # A class that was painted only on other images is taken to be as near as any.
+    nearest = np.maximum(np.minimum.reduce(list(distances.T)), 1)
+    filled = np.repeat(nearest[:, np.newaxis], len(classes), axis=1)
+    filled[:, np.searchsorted(classes, painted)] = distances
+    return np.log(filled + f32(constants.SHORT_LEG)) * f32(-constants.PATH_WEIGHT)
+
+
+@kernel
+def _lower_to_llpd(
+    children: NDArray[np.int32], heights: NDArray[np.float64], distances: NDArray[f32]
+) -> None:
+    """`distances` has a row for each node, and begins as 0 at the seeds and the largest elsewhere.
+
+    A node that has a seed below it is at most its own height away. Any other is as far as its
+    parent.
+    """
+    n_points, n_classes = len(heights) + 1, distances.shape[1]
+    for merge in range(len(heights)):
+        left, right, height = children[merge, 0], children[merge, 1], f32(heights[merge])
+        for k in range(n_classes):
+            nearer = min(distances[left, k], distances[right, k])
+            distances[n_points + merge, k] = max(nearer, height)
+    for merge in range(len(heights) - 1, -1, -1):
+        for side in range(2):
+            child = children[merge, side]
+            for k in range(n_classes):
+                distances[child, k] = min(distances[child, k], distances[n_points + merge, k])

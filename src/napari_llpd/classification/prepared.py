@@ -1,0 +1,154 @@
+"""An image with all that does not depend on the strokes, so that each new stroke is quick."""
+
+import hashlib
+import math
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..images.artefacts import without_faulty_lines, without_fills
+from ..images.raster import Raster
+from ..runtime import warn
+from ..tiling.scheduling import computed
+from ..tiling.windows import PATCH, automatic_tile_size
+from .appearance import Describer
+from .learning.lessons import Lesson
+from .learning.machine import Machine
+from .learning.paths import Paths, find_paths, path_scores
+from .outputs import Output
+from .reading import Reading, check_layout, fit_reading, layout_of
+from .scoring import PathScores
+from .settings import ClassifierSettings
+from .strokes import Marks, Strokes, dense_marks, teaching_marks
+from .views import Painted, TiledView, View, WholeView
+
+# An image in memory that has more pixels, at the taught size, is worked on in tiles all the same.
+WHOLE_PIXELS = 2**24
+# An image is recognised by this many values, in so many windows if it has more.
+DIGEST_VALUES, DIGEST_WINDOWS = 2**22, 5
+
+
+class PreparedImage:
+    """What `Classifier.prepare` returns. Its image must not be changed while this is in use."""
+
+    def __init__(self, raster: Raster, name: str, settings: ClassifierSettings) -> None:
+        self.raster, self.name, self._settings = raster, name, settings
+        self._tile_size = settings.tile_size_for(raster)
+        self._own: tuple[Any, Any] = (None, None)
+        self._view: tuple[Any, Any] = (None, None)
+        self._distances: tuple[Any, Any] = (None, None)
+
+    def __repr__(self) -> str:
+        return f"PreparedImage({self.name!r}, shape={self.raster.given_shape})"
+
+    @cached_property
+    def digest(self) -> str:
+        """The same for the same values, however they are stored."""
+        shape, data = self.raster.shape, self.raster.data
+        parts = [data]
+        if data.size > DIGEST_VALUES:
+            side = (DIGEST_VALUES / DIGEST_WINDOWS / len(data)) ** (1 / len(shape))
+            sides = np.minimum(shape, max(int(side), 1))
+            corners = np.linspace(0, shape - sides, DIGEST_WINDOWS).astype(int)
+            parts = [data[:, *map(slice, corner, corner + sides)] for corner in corners]
+        digest = hashlib.sha256(str(tuple(map(int, data.shape))).encode())
+        for part in parts:
+            with np.errstate(over="ignore"):
+                digest.update(np.ascontiguousarray(np.asarray(part), "<f4").data)
+        return digest.hexdigest()
+
+    @cached_property
+    def paths(self) -> Paths:
+        return find_paths(self.raster, replace(self._settings, tile_size=self._tiling(1)))
+
+    def own_reading(self, settings: ClassifierSettings) -> Reading:
+        """How a classifier with these settings reads images, if this is its first."""
+        if self._own[0] != settings:
+            self._own = settings, fit_reading(*self._screened, settings)
+        return self._own[1]
+
+    def view(self, reading: Reading) -> View:
+        if self._view[0] is not reading:
+            check_layout(reading.layout, layout_of(self.raster))
+            zooms, aspect = reading.geometry(self.raster)
+            raster, sample = self._screened
+            is_own = reading is self._own[1]
+            feature_map = reading.feature_map if is_own else reading.map_for(sample)
+            describer = Describer(feature_map, reading.block, zooms, aspect)
+            if tile_size := self._tiling(math.prod(zooms)):
+                from ..tiling.layout import Tiles
+
+                self._view = reading, TiledView(Tiles(raster, tile_size, 1), describer)
+            else:
+                self._view = reading, WholeView(raster, describer)
+        return self._view[1]
+
+    def lesson(self, reading: Reading, strokes: Strokes) -> Lesson:
+        view, marks = self.view(reading), strokes.marks()
+        pixels, unpainted = view.unpainted
+        is_dense = 2 * np.count_nonzero(strokes.covers(pixels)) > len(pixels)
+        chosen, numbers = dense_marks(marks, strokes) if is_dense else teaching_marks(marks)
+        kept, rows = view.rows_at(chosen.pixels)
+        labels = chosen.labels[kept]
+        if not len(kept):
+            raise ValueError(f"strokes has no label on a valid pixel of {self.name}")
+        if len(lost := np.setdiff1d(strokes.labels, labels)):
+            warn(
+                f"label {lost[0]} lies only on pixels without data in {self.name}, "
+                "and is not taught"
+            )
+            marks = marks.where(np.isin(marks.labels, labels))
+        if is_dense:
+            unpainted, distances = unpainted[:0], np.empty((0, len(np.unique(labels))), np.float32)
+        else:
+            distances = self._distances_to(strokes, marks)[self.paths.owners(pixels)]
+        return Lesson(
+            self.name, self.digest, strokes, rows, labels, numbers[kept], unpainted, distances
+        )
+
+    def result(
+        self, output: Output, reading: Reading, machine: Machine, lesson: Lesson | None
+    ) -> Any:
+        """`lesson` is this image's own, if it has one."""
+
+        def painted() -> Painted | None:
+            if lesson is None:
+                return None
+            classes = np.unique(lesson.labels)
+            strokes = lesson.strokes.only(classes)
+            distances = self._distances_to(lesson.strokes, strokes.marks())
+            table = path_scores(distances, classes, machine.classes)
+            return Painted(strokes, PathScores(self.paths.superpixels, table))
+
+        found = self.view(reading).result(output, machine, painted)
+        return found if self._tile_size else computed(found)
+
+    def _distances_to(self, strokes: Strokes, marks: Marks) -> NDArray[np.float32]:
+        known, distances = self._distances
+        if known is not strokes:
+            distances = self.paths.distances(marks)
+            self._distances = strokes, distances
+        return distances
+
+    def _tiling(self, growth: float) -> int | None:
+        """The side of a tile, if the image is to be resampled to `growth` times its pixels."""
+        size = self._tile_size
+        if size is None and self.raster.n_pixels * max(growth, 1) > WHOLE_PIXELS:
+            size = automatic_tile_size(self.raster)
+        if size is None or self._settings.tile_size:
+            return size
+        return max(int(size / max(growth, 1) ** (1 / len(self.raster.shape))), PATCH)
+
+    @cached_property
+    def _screened(self) -> tuple[Raster, Raster]:
+        """The image without fills and faulty lines, and all or a sample of it in memory."""
+        if (tile_size := self._tiling(1)) is None:
+            raster = without_faulty_lines(without_fills(self.raster.loaded()))
+            return raster, raster
+        from ..tiling.layout import screened_sample
+
+        tiles, sample = screened_sample(self.raster, tile_size, 1, self._settings.seed)
+        return tiles.raster, sample
