@@ -159,7 +159,7 @@ def speed(_):
     jobs = {
         "`TargetDetector`": lambda: TargetDetector(cube, channel_axis=0),
         "`score` of a pixel": lambda: detector.score([(100, 100)]),
-        "`score` of a spectrum": lambda: detector.score(spectrum=cube[:, 100, 100] ** 0.5 * 100),
+        "`score` of a spectrum": lambda: detector.score(spectrum=np.abs(cube[:, 100, 100]) ** 0.5),
     }
     measured = {name: time_and_memory(job) for name, job in jobs.items()}
     rows = [(name, duration(taken), f"{peak:.0f} MB") for name, (taken, peak) in measured.items()]

@@ -104,7 +104,18 @@ def test_what_is_missing_is_left_out():
 def test_any_dtype_and_order(dtype):
     data = np.asfortranarray(np.moveaxis(MIXED * 1e4, 0, 1).astype(dtype))
     data.flags.writeable = False
-    np.testing.assert_allclose(nl.unmix(data, PURE, channel_axis=1), SHARES, atol=1e-3)
+    for mask in (np.ones((20, 30), bool), SHARES[0] > 0.1):
+        found = nl.unmix(data, PURE, channel_axis=1, mask=None if mask.all() else mask)
+        np.testing.assert_allclose(found, SHARES * mask, atol=1e-3)
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (1, 0, 2), (1, 2, 0)], ids=["BSQ", "BIL", "BIP"])
+def test_any_interleave_with_and_without_a_no_data_value(order):
+    data = np.ascontiguousarray((MIXED * 1e4).transpose(order), np.int16)
+    cube = nl.Cube(data, order.index(0), no_data=-1)
+    np.testing.assert_allclose(nl.unmix(cube, PURE), SHARES, atol=1e-3)
+    data.transpose(np.argsort(order))[30, 4, 5] = -1
+    np.testing.assert_allclose(nl.unmix(cube, PURE), SHARES, atol=1e-3)
 
 
 def test_repeated_endmembers_and_black_or_negative_pixels_still_sum_to_one():

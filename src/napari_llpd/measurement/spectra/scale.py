@@ -20,7 +20,7 @@ from .constants import (
     UNIT_FACTORS,
 )
 
-_FEW_PIXELS, _MOST_CHUNKS, _LONGEST_SIDE = 256, 8, 256
+_FEW_PIXELS, _MOST_CHUNKS, _LONGEST_SIDE = 100, 8, 256
 # In place of a factor: the spectra are stored values already.
 _STORED = 0.0
 
@@ -52,8 +52,9 @@ def read_physical(
 
 def shared_bands(spectra: NDArray[Any], raster: Raster) -> NDArray[np.intp]:
     """The good bands of an image in which all of some rows have a value."""
-    bands = np.setdiff1d(np.arange(raster.n_channels - raster.has_alpha), raster.bad_bands)
-    return bands[np.isfinite(spectra[:, bands]).all(axis=0)]
+    is_shared = np.isfinite(spectra).all(axis=0)
+    is_shared[[*raster.bad_bands, *[-1] * raster.has_alpha]] = False
+    return np.flatnonzero(is_shared)
 
 
 def in_stored_units(spectra: NDArray[np.float64], raster: Raster) -> NDArray[np.float64]:

@@ -17,10 +17,11 @@ from .constants import BRIGHTNESS_WEIGHT
 from .endmembers import MAX_ENDMEMBERS
 from .endmembers import endmembers as endmembers_of
 from .least_squares import solve_abundances
+from .projection import project_rows
 from .scale import in_stored_units, shared_bands
 
 # Long enough that the bands of a slab stream from memory, and that Python costs little.
-SLAB_VALUES = 2**21
+SLAB_VALUES = 2**20
 
 
 @single_threaded_blas
@@ -81,13 +82,26 @@ def unmix(
 def _with_gaps(raster: Raster, known: Raster | None) -> Raster:
     """Leave out what `segment` did, if this is the image that it saw, or else what it would."""
     if known is None or not _is_same(raster.data, known.data):
-        return raster if raster.is_lazy else without_fills(raster)
+        return without_fills(raster) if not raster.is_lazy and _has_flat_extreme(raster) else raster
     return replace(
         raster,
         fills=known.fills,
         no_data=known.no_data if raster.no_data is None else raster.no_data,
         mask=known.mask if raster.mask is None else raster.mask,
     )
+
+
+def _has_flat_extreme(raster: Raster) -> bool:
+    """Whether a band's darkest or brightest pixel is the same in all bands, as a fill is.
+
+    Searching all bands for fills would take as long as the unmixing.
+    """
+    data = np.ma.getdata(raster.data)
+    plane = np.array(data[len(data) // 3]).ravel()
+    if np.isnan(plane).all():
+        return True
+    ends = np.unravel_index([np.nanargmin(plane), np.nanargmax(plane)], raster.shape)
+    return bool((data[:, *ends] == data[0, *ends]).all(axis=0).any())
 
 
 def _is_same(first: Any, second: Any) -> bool:
@@ -100,8 +114,8 @@ def _is_same(first: Any, second: Any) -> bool:
 class Mixture:
     """Endmembers in an image's stored units over `unit`, at the `bands` that both have.
 
-    They are `basis @ coordinates`. Pixels are projected on that orthonormal basis, which float32
-    does accurately however alike the endmembers are.
+    `coordinates` gives them in an orthonormal `basis`, which is 0 at the other bands. Pixels are
+    projected on that, which float32 does accurately however alike the endmembers are.
     """
 
     bands: NDArray[np.intp]
@@ -127,56 +141,58 @@ class Mixture:
         spectra = in_stored_units(spectra, raster)[:, bands].T
         unit = float(np.linalg.norm(spectra) / count**0.5) or 1.0
         spectra = np.ascontiguousarray(spectra / unit)
-        return cls(bands, spectra, unit, *np.linalg.qr(spectra))
+        axes, coordinates = np.linalg.qr(spectra)
+        basis = np.zeros((len(coordinates), raster.n_channels))
+        basis[:, bands] = axes.T
+        return cls(bands, spectra, unit, basis, coordinates)
 
     def __call__(self, raster: Raster) -> NDArray[np.float32]:
         """The abundances of an image or tile that is in memory."""
+        if abs(raster.data.strides[1]) < abs(raster.data.strides[-1]):
+            # Stored column by column, as by MATLAB, so it is read that way.
+            axes = (0, *range(raster.data.ndim - 1, 0, -1))
+            mask = None if raster.mask is None else raster.mask.T
+            turned = replace(raster, data=raster.data.transpose(axes), mask=mask)
+            return np.ascontiguousarray(self(turned).transpose(axes))
         count, length = self.spectra.shape[1], raster.shape[0]
         abundances = np.empty((count, *raster.shape), np.float32)
 
         def unmix_rows(start: int, stop: int) -> None:
-            slab = raster.crop((slice(start, stop),))
-            abundances[:, start:stop] = self._of_slab(slab).reshape(count, *slab.shape)
+            found = self._solve(*self._project(raster, slice(start, stop)))
+            abundances[:, start:stop] = found.reshape(count, -1, *raster.shape[1:])
 
         values = max(raster.n_channels, count**2) * raster.n_pixels
         spread(unmix_rows, length, SLAB_VALUES * length // values)
         return abundances
 
-    def _of_slab(self, slab: Raster) -> NDArray[np.float32]:
-        projected, missing = self._project(slab)
+    def _solve(self, projected: NDArray[Any], missing: Any) -> NDArray[np.float32]:
         products = projected.T @ (self.coordinates / self.unit)
         products += BRIGHTNESS_WEIGHT
         if missing is None:
-            return _solve(products, self.spectra)
+            return _abundances(products, self.spectra)
         abundances = np.zeros(products.shape[::-1], np.float32)
         # Bands that the whole slab lacks cost nothing, unlike each pixel's own gaps.
         present = ~missing.all(axis=1)
         gaps = missing[present]
         n_gaps = np.count_nonzero(gaps, axis=0)
         whole, partial = (n_gaps == 0) & present.any(), (n_gaps > 0) & (n_gaps < len(gaps))
-        abundances[:, whole] = _solve(products[whole], self.spectra[present])
-        abundances[:, partial] = _solve(products[partial], self.spectra[present], gaps.T[partial])
+        abundances[:, whole] = _abundances(products[whole], self.spectra[present])
+        abundances[:, partial] = _abundances(
+            products[partial], self.spectra[present], gaps.T[partial]
+        )
         return abundances
 
-    def _project(self, slab: Raster) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
-        """The pixels on the basis, as (endmembers, pixels), and their missing values."""
-        data = slab.data
-        dtype = np.result_type(data.dtype.newbyteorder("="), np.float32)
-        is_plain = slab.mask is None and slab.no_data is None and not (slab.has_alpha or slab.fills)
+    def _project(self, raster: Raster, rows: slice) -> tuple[NDArray[Any], Any]:
+        """Some rows' pixels on the basis, as (endmembers, pixels), and their missing values."""
+        if (projected := project_rows(raster, rows, self.basis)) is not None:
+            return projected, None
+        dtype = np.result_type(raster.data.dtype.newbyteorder("="), np.float32)
+        values, missing = read_values(raster.crop((rows,)), self.bands, dtype=dtype)
         with np.errstate(all="ignore"):
-            if is_plain and data.dtype == dtype and not np.ma.isMaskedArray(data):
-                # Floats are read where they lie, and a gap shows as NaN in the product.
-                first, last = self.bands[[0, -1]]
-                basis = np.zeros((self.basis.shape[1], last + 1 - first), dtype)
-                basis[:, self.bands - first] = self.basis.T
-                projected = basis @ data[first : last + 1].reshape(last + 1 - first, -1)
-                if np.isfinite(projected.sum()):
-                    return projected, None
-            values, missing = read_values(slab, self.bands, dtype=dtype)
-            return np.nan_to_num(self.basis.T.astype(dtype) @ values), missing
+            return np.nan_to_num(self.basis[:, self.bands].astype(dtype) @ values), missing
 
 
-def _solve(
+def _abundances(
     products: NDArray[np.float64],
     spectra: NDArray[np.float64],
     gaps: NDArray[np.bool_] | None = None,
