@@ -37,7 +37,7 @@ def add_layers(
         with the result's shape is taken.
     extras : collection of str
         More layers: "superpixels" and, for a `Segmentation`, "mean_image", "embedding",
-        "smoothed", "degree_map" and "contour_map".
+        "smoothed", "feature_colours", "degree_map" and "contour_map".
     level : int, optional
         The level of a `Hierarchy`; by default the suggested one.
     frame : int, optional

@@ -182,6 +182,13 @@ def _smoothed(source: Source, results: Sequence[Any], _: str | None) -> Output |
     return None
 
 
+def _feature_colours(source: Source, results: Sequence[Any], _: str | None) -> Output | None:
+    frames = [result.feature_colours for result in results]
+    if frames[0] is None:
+        return None
+    return image_output(source, "feature colours", frames, Layout.COLOURS)
+
+
 def _degree_map(source: Source, results: Sequence[Any], distance: str | None) -> Output:
     frames = [result.degree_map(distance) for result in results]
     return image_output(source, "degree map", frames, colormap="viridis")
@@ -201,6 +208,11 @@ EXTRAS = {
     ),
     "smoothed": Extra(
         "Smoothed", "The smoothed image or embedding, if Smoothing is on.", _smoothed, True
+    ),
+    "feature_colours": Extra(
+        "Feature colours",
+        "The first three components of texture or DINOv2, as red, green and blue.",
+        _feature_colours,
     ),
     "degree_map": Extra("Degree map", "Each pixel's mean distance to all others.", _degree_map),
     "contour_map": Extra("Contour map", "Where the degree map changes.", _contour_map),

@@ -9,7 +9,7 @@ from magicgui.widgets import Container
 from napari.layers import Image, Labels, Layer
 from napari.utils.theme import get_theme
 from qtpy.QtCore import Qt, QTimer
-from qtpy.QtWidgets import QFrame, QProgressBar, QScrollArea, QWidget
+from qtpy.QtWidgets import QFrame, QOpenGLWidget, QProgressBar, QScrollArea, QWidget
 
 from ...features.settings import FeatureSettings
 from ...images.raster import EmptyImageError, Raster
@@ -168,6 +168,14 @@ class Panel(Container):
         if event.button == 1 and max(abs(a - b) for a, b in zip(event.pos, start, strict=True)) < 4:
             self.clicked(position)
 
+    def _before_removal(self) -> None:
+        """napari frees a layer's textures in the current OpenGL context, and crashes in another."""
+        top = self.native
+        while top.parentWidget() is not None:
+            top = top.parentWidget()
+        for canvas in top.findChildren(QOpenGLWidget):
+            canvas.makeCurrent()
+
     def _parent_changed(self, parent: Any) -> None:
         self._listen(parent is not None)
         self.warm_ups.set_allowed(parent is not None)
@@ -177,9 +185,10 @@ class Panel(Container):
         if wanted == self.is_open:
             return
         self.is_open, events = wanted, self.viewer.layers.events
-        links = [
+        links: list[Any] = [
             (e, self.layers_changed) for e in (events.inserted, events.removed, events.renamed)
         ]
+        links += [(events.removing, self._before_removal)]
         for emitter, slot in [*links, (self.viewer.dims.events.point, self.slice_changed)]:
             (emitter.connect if wanted else emitter.disconnect)(slot)
         callbacks = self.viewer.mouse_drag_callbacks

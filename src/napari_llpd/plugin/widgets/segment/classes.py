@@ -39,7 +39,7 @@ class _Step(NamedTuple):
 
 
 class ClassesFold(Fold):
-    """The table of segments. `edited` gets the layer's new result, and whether its labels are new."""
+    """The table of segments. `edited` gets each new result, and whether its labels are new."""
 
     def __init__(
         self, owner: ImagePanel, result: Callable[[], Any], edited: Callable[[Any, bool], None]

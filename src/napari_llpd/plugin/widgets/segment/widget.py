@@ -15,6 +15,7 @@ from ....segmentation.result import Segmentation
 from ....segmentation.segment import segment
 from ....segmentation.settings import SegmentSettings
 from ...controls.basic import Count, Fold, button, check_box, in_columns, side_by_side
+from ...controls.features import CompareControl
 from ...controls.plot import Plot
 from ...layers.composite import composite_output
 from ...layers.display import fingerprint
@@ -31,6 +32,7 @@ from .method import PresetControl
 from .rehearsal import rehearse
 from .strokes import StrokesFold
 
+_IN_SIGHT = ("preset", "features")
 _MAPS = ("degree_map", "contour_map")
 
 
@@ -55,6 +57,7 @@ class SegmentWidget(ImagePanel):
         )
         self.head.add(self.composite_button)
         self.preset = PresetControl(self.form, self.head)
+        self.compare = CompareControl(self.form, self.head, self.jobs, self.say)
         declared = SegmentSettings.declarations()["n_segments"]
         self.counter = Count(declared, "After a run, drag it to re-cut the result.")
         self.head.add(self.counter)
@@ -85,7 +88,7 @@ class SegmentWidget(ImagePanel):
 
     def start(self) -> None:
         source, given, keywords = self.begin()
-        keywords["n_segments"] = self.counter.wanted
+        keywords |= self.compare.keywords() | {"n_segments": self.counter.wanted}
 
         def work() -> tuple[Any, Output, dict[str, Any]]:
             checksums, frame = _checksums(source, given), source.only_frame
@@ -103,6 +106,8 @@ class SegmentWidget(ImagePanel):
             self._stale, self._followed = set(EXTRAS), (None, None)
             self.strokes.release()
             self.form.report(result.settings)
+            self.extras["smoothed"].enabled = result.settings.smoothing != "none"
+            self.extras["feature_colours"].enabled = result.settings.features != "values"
             self._show(result, output)
             self.finish(self._summary(), result.notes)
             self.inspect.restart()
@@ -121,26 +126,25 @@ class SegmentWidget(ImagePanel):
         self.body.set_visible(False, *self._after_run, *self._for_one_frame)
 
     def reset(self) -> None:
-        self.form.write({k: v for k, v in self.preset.usual.items() if k != "preset"})
+        self.form.write({k: v for k, v in self.preset.usual.items() if k not in _IN_SIGHT})
         self.show_what_applies()
 
     def show_what_applies(self) -> None:
         self.preset.follow(self.picker.is_colour)
         self.composite_button.visible = self.picker.has_bands
         super().show_what_applies()
+        self.compare.refresh()
 
     def used_settings(self, settings: Any, raster: Raster) -> Collection[str]:
         """Also rehearses a run with them, the first time that their kernels may be new."""
-        method = {name: settings[name] for name in ("preset", "features") if name in settings}
-        kind = (
-            raster.data.dtype,
-            raster.n_channels,
-            len(raster.shape),
-            raster.rgb,
-            *method.values(),
-        )
-        if kind not in self._rehearsed and method.get("features") != "dinov2":
-            self._rehearsed.add(kind)
+        method = {name: settings[name] for name in _IN_SIGHT}
+        kind = (raster.data.dtype, raster.n_channels, len(raster.shape), raster.rgb)
+        # A rehearsal must never start a download.
+        if (
+            settings.features != "dinov2"
+            and (key := (*kind, *method.values())) not in self._rehearsed
+        ):
+            self._rehearsed.add(key)
             self.warm_ups.add(partial(rehearse, raster, **method), is_urgent=True)
         return used_settings(settings, raster)
 
