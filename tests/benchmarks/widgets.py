@@ -5,9 +5,16 @@ of warm runs. "API" is the plain call; "shown" is from the click until the resul
 is the longest that the event loop was kept waiting on a rerun; "first" is the same when the layer
 is new, and "napari" when napari alone adds a copy of that layer; "cancel" is from the click until
 the worker has stopped, the worst of three moments.
+
+`--first` times the first Run on a new computer instead: with nothing compiled, 20 s after the
+widget has opened. Its stall is the longest in those 20 s.
 """
 
 import argparse
+import os
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
@@ -47,6 +54,12 @@ def photograph(function, repeats, viewer):
     image = np.tile(data.coffee(), (repeats, repeats, 1))
     viewer.add_image(image)
     return partial(function, image)
+
+
+def grey(viewer):
+    image = np.tile(data.coins(), (3, 3)).astype(np.uint16)
+    viewer.add_image(image)
+    return partial(nl.segment, image)
 
 
 def lazy_photograph(repeats, viewer):
@@ -95,6 +108,7 @@ def with_example(widget):
 
 CASES = {
     "Segment, 0.24 MP": Case("Segment", partial(photograph, nl.segment, 1)),
+    "Segment, 1 MP grey": Case("Segment", grey),
     "Segment, 6 MP": Case("Segment", partial(photograph, nl.segment, 5)),
     "Segment, 24 MP": Case("Segment", partial(photograph, nl.segment, 10)),
     "Segment, 54 MP on Dask": Case("Segment", partial(lazy_photograph, 15), at_full_resolution),
@@ -146,6 +160,7 @@ def measure(viewer, case, repeats):
     widget, n_inputs = dock(viewer, case.widget), len(viewer.layers)
     case.set_up(widget)
     run(widget)
+    wait_until(lambda: widget.warm_ups.is_done)
     api = median(seconds(call) for _ in range(repeats))
     copies = [layer.as_layer_data_tuple() for layer in viewer.layers[n_inputs:]]
     contours = [getattr(layer, "contour", 0) for layer in viewer.layers[n_inputs:]]
@@ -175,18 +190,38 @@ def measure(viewer, case, repeats):
     return api, median(shown), median(again), stalls[1], stalls[0], cancel
 
 
+def first_run(viewer, case):
+    case.prepare(viewer)
+    widget = dock(viewer, case.widget)
+    case.set_up(widget)
+    pause(0.2)
+    stall = longest_stall(lambda: pause(20))
+    return seconds(lambda: until_shown(widget)), stall
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--first", action="store_true")
     options = parser.parse_args()
+    names = [name for name in CASES if any(word in name for word in options.words or [""])]
+    if options.first and "NUMBA_CACHE_DIR" not in os.environ:
+        for name in names:
+            with tempfile.TemporaryDirectory() as empty:
+                command = [sys.executable, "-m", __spec__.name, "--first", name]
+                subprocess.run(command, env=os.environ | {"NUMBA_CACHE_DIR": empty}, check=True)
+        return
     viewer = napari.Viewer()
     viewer.window.resize(1366, 768)
-    print("| Widget, input | API | Shown | Stall | First | napari | Cancel |")
-    print("|---|" + "--:|" * 6)
-    for name, case in CASES.items():
-        if not options.words or any(word in name for word in options.words):
-            figures = measure(viewer, case, options.repeats)
+    if options.first:
+        shown, stall = first_run(viewer, CASES[names[0]])
+        print(f"{names[0]}: shown after {1000 * shown:.0f}, stall {1000 * stall:.0f}", flush=True)
+    else:
+        print("| Widget, input | API | Shown | Stall | First | napari | Cancel |")
+        print("|---|" + "--:|" * 6)
+        for name in names:
+            figures = measure(viewer, CASES[name], options.repeats)
             print(f"| {name} |", " | ".join(f"{1000 * s:.0f}" for s in figures), "|", flush=True)
     viewer.close()
 

@@ -13,8 +13,8 @@ import pytest
 import napari_llpd as nl
 from napari_llpd.images.raster import as_raster
 from napari_llpd.plugin.jobs import Job
+from napari_llpd.plugin.rehearsal import rehearse
 from napari_llpd.plugin.widgets.segment import widget as segment_module
-from napari_llpd.plugin.widgets.segment.rehearsal import rehearse
 from napari_llpd.plugin.widgets.segment.widget import SegmentWidget
 from napari_llpd.runtime import checkpoint
 from tests.plugin.driving import dock, quadrants, remove_layers, run, settle, wait_until
@@ -199,7 +199,7 @@ def test_the_command_runs_beside_naparis_parallel_kernel_and_exits_during_a_run(
 def test_an_open_widget_rehearses_in_the_background_and_gives_way_to_a_run(viewer, monkeypatch):
     calls, released = [], threading.Event()
 
-    def rehearsing(like, **_):
+    def rehearsing(function, like, **_):
         calls.append((like.data.dtype, threading.current_thread()))
         while not released.wait(0.002):
             checkpoint()
@@ -212,8 +212,7 @@ def test_an_open_widget_rehearses_in_the_background_and_gives_way_to_a_run(viewe
     assert "segments in" in run(widget)
     released.set()
     wait_until(lambda: widget.warm_ups.is_done)
-    assert len(calls) == 2
-    assert calls[0][0] == np.float32
+    assert [call[0] for call in calls] == [np.float32, np.float32, np.uint16, np.uint8]
     assert calls[0][1] is not threading.main_thread()
 
 
@@ -221,5 +220,7 @@ def test_an_open_widget_rehearses_in_the_background_and_gives_way_to_a_run(viewe
 def test_a_rehearsal_takes_each_kind_of_image(shape):
     stages = []
     with nl.watch(stages.append):
-        rehearse(as_raster(np.zeros(shape, np.uint16), channel_axis=0, rgb=shape[0] == 3))
+        rehearse(
+            nl.segment, as_raster(np.zeros(shape, np.uint16), channel_axis=0, rgb=shape[0] == 3)
+        )
     assert "Labelling pixels" in stages

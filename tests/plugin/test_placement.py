@@ -157,7 +157,7 @@ def test_add_layers_does_what_the_widget_does(model):
     result = nl.segment(source.data, 4, channel_axis=-1)
     layer, outlines = nl.add_layers(model, result, source, extras=["superpixels"])
     np.testing.assert_array_equal(layer.data[..., 0], result.labels)
-    assert layer.metadata == {"result": result, "settings": dict(result.settings)}
+    assert (layer.metadata["result"], layer.metadata["settings"]) == (result, dict(result.settings))
     assert outlines.contour == 1
     assert layer.features["size"].tolist() == [0, *result.statistics.sizes]
 

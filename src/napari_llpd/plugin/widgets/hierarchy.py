@@ -1,6 +1,7 @@
 """The Hierarchy widget."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import napari.viewer
@@ -13,6 +14,7 @@ from ..controls.basic import Dial, Fold, check_box
 from ..controls.plot import Curve, Plot
 from ..layers.outputs import Output, image_output, level_output
 from ..layers.results import describe
+from ..rehearsal import USUAL_IMAGES, rehearse
 from .panel import ImagePanel, call, counted
 
 _MOST_CURVES = 8
@@ -44,6 +46,8 @@ class HierarchyWidget(ImagePanel):
         self.time.slider.changed.connect(self._show_walker)
         self.follows_clicks.changed.connect(self._clicks_toggled)
         self.complete()
+        for like in USUAL_IMAGES:
+            self.warm_up(partial(rehearse, segment_hierarchy, like))
 
     def start(self) -> None:
         source, given, keywords = self.begin()

@@ -40,6 +40,7 @@ class PointsWidget(Panel):
         self._inspect_fold = Fold("Inspect", self.eigenvalues)
         self.body.add(settings, self._elbow_fold, self._inspect_fold)
         self.body.set_visible(False, self._elbow_fold, self._inspect_fold)
+        self.warm_up(lambda: cluster_points(np.random.default_rng(0).random((200, 2))))
         self.form.edited.connect(self._hide_unused)
         self._hide_unused()
 

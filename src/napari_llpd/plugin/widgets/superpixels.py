@@ -1,6 +1,7 @@
 """The Superpixels widget."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import napari.viewer
@@ -17,6 +18,7 @@ from ..layers.blank import point_style
 from ..layers.geometry import Layout
 from ..layers.outputs import Output, image_output, outlines_output, points_output
 from ..layers.source import Source
+from ..rehearsal import USUAL_IMAGES, rehearse
 from .panel import ImagePanel, call, counted
 
 _MEANS, _CENTRES = "superpixel means", "superpixel centres"
@@ -40,6 +42,8 @@ class SuperpixelsWidget(ImagePanel):
         for box in self.extras.values():
             box.changed.connect(self._show_extras)
         self.complete()
+        for like in USUAL_IMAGES:
+            self.warm_up(partial(rehearse, slic, like))
 
     def start(self) -> None:
         source, given, keywords = self.begin()

@@ -23,13 +23,13 @@ from ...layers.outputs import EXTRAS, Output, extra_outputs, segments_output
 from ...layers.results import describe
 from ...layers.source import Source
 from ...layers.tables import whole_table
+from ...rehearsal import USUAL_IMAGES, rehearse
 from ..panel import ImagePanel, counted
 from ..spectra import draw_spectra
 from .classes import ClassesFold
 from .export import is_painted_over, script
 from .inspection import InspectFold
 from .method import PresetControl
-from .rehearsal import rehearse
 from .strokes import StrokesFold
 
 _IN_SIGHT = ("preset", "features")
@@ -85,6 +85,8 @@ class SegmentWidget(ImagePanel):
         for name, box in self.extras.items():
             box.changed.connect(partial(self._extra_toggled, name))
         self.complete(self.preset.parts)
+        for like in USUAL_IMAGES:
+            self.warm_up(partial(rehearse, segment, like))
 
     def start(self) -> None:
         source, given, keywords = self.begin()
@@ -145,7 +147,7 @@ class SegmentWidget(ImagePanel):
             and (key := (*kind, *method.values())) not in self._rehearsed
         ):
             self._rehearsed.add(key)
-            self.warm_ups.add(partial(rehearse, raster, **method), is_urgent=True)
+            self.warm_ups.add(partial(rehearse, segment, raster, **method), is_urgent=True)
         return used_settings(settings, raster)
 
     def add_composite(self) -> None:
