@@ -10,12 +10,23 @@ import napari
 import numpy as np
 from PIL import Image
 
-from tests.plugin.driving import click, close, dock, pause, remove_layers, run, settle
+from tests.plugin.driving import (
+    click,
+    close,
+    dock,
+    pause,
+    remove_layers,
+    run,
+    series,
+    settle,
+    wait_until,
+)
 
 
 def sample(viewer, key, name):
     viewer.open_sample("napari-llpd", key)
     widget = dock(viewer, name)
+    wait_until(lambda: widget.warm_ups.is_done)
     pause(0.1)
     viewer.reset_view()
     return widget
@@ -45,6 +56,24 @@ def strokes(viewer):
             for point in np.linspace(start, stop, 80):
                 viewer.layers[-1].paint(point, label, refresh=False)
     viewer.layers[-1].refresh()
+    return widget
+
+
+def micrograph(viewer):
+    widget = sample(viewer, "micrograph", "Segment")
+    widget.preset.choice.value = "materials"
+    widget.counter.set(3)
+    run(widget)
+    run(widget)
+    return widget
+
+
+def time_lapse(viewer):
+    viewer.add_image(series(), axis_labels=tuple("tyx"), name="time-lapse")
+    widget = dock(viewer)
+    widget.mask.value = viewer.add_labels(np.tri(40, 50, 30, np.uint8), name="well", visible=False)
+    widget.picker.frames.value = True
+    run(widget)
     return widget
 
 
@@ -112,7 +141,20 @@ def compare(viewer):
     return widget
 
 
-SCENES = [segment, strokes, materials, settings, inspect, superpixels, hierarchy, targets, points, compare]
+SCENES = [
+    segment,
+    micrograph,
+    time_lapse,
+    strokes,
+    materials,
+    settings,
+    inspect,
+    superpixels,
+    hierarchy,
+    targets,
+    points,
+    compare,
+]
 
 
 def undock(viewer, widget):

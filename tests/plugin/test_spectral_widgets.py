@@ -1,5 +1,7 @@
 """Identify and unmix, the plot of spectra, and the examples that Find targets takes."""
 
+from types import SimpleNamespace
+
 import dask.array as da
 import numpy as np
 import pytest
@@ -9,8 +11,9 @@ from qtpy.QtWidgets import QApplication
 import napari_llpd as nl
 from napari_llpd.plugin.layers.classes import class_colours, class_names
 from napari_llpd.plugin.widgets.library import LibraryWidget
+from napari_llpd.plugin.widgets.segment.widget import SegmentWidget
 from napari_llpd.plugin.widgets.targets import TargetsWidget
-from tests.plugin.driving import choose, click, close, cube, quadrants, run, settle
+from tests.plugin.driving import choose, click, close, cube, quadrants, run, settle, wait_until
 
 DATA, TRUTH = cube() * 1e4, quadrants()[1]
 BANDS = np.arange(400.0, 1000, 50)
@@ -150,6 +153,32 @@ def test_reflectance_from_a_panel_in_the_image(model):
     press(widget, widget.reflectance.button)
     found = model.layers["a reflectance"].data[:, TRUTH == 2]
     np.testing.assert_allclose(found.mean(axis=1), 0.5, rtol=1e-4)
+
+
+def test_segment_s_plot_shows_the_cursor_s_pixel_and_a_library_entry(viewer, library_file):
+    add_cube(viewer, scale=(1, 2, 2))
+    segment, library = SegmentWidget(viewer), LibraryWidget(viewer)
+    viewer.window.add_dock_widget(segment)
+    viewer.window.add_dock_widget(library, area="left")
+    segment.counter.set(4)
+    run(segment)
+    segment.classes.collapse()
+    library.library.open(library_file)
+    settle(library)
+    assert library.segments.value.name == "a segments"
+    choose(segment.spectra.entry, "sand")
+    np.testing.assert_allclose(segment.spectra.curves[-1].y, MEANS[2], rtol=1e-4)
+
+    plot = segment.spectra.plot
+    wait_until(lambda: not plot.visibleRegion().isEmpty())
+    before = plot.grab().toImage()
+    for callback in viewer.mouse_move_callbacks:
+        callback(viewer, SimpleNamespace(position=(0, 14, 62)))
+    wait_until(lambda: plot.passing is not None)
+    np.testing.assert_allclose(plot.passing.y, DATA[:, 7, 31])
+    assert plot.grab().toImage() != before
+    segment.spectra.point_at((0, -9, 0))
+    assert plot.passing is None
 
 
 def found_quadrant(model):

@@ -16,7 +16,6 @@ from ....segmentation.segment import segment
 from ....segmentation.settings import SegmentSettings
 from ...controls.basic import Count, Fold, button, check_box, in_columns, side_by_side
 from ...controls.features import CompareControl
-from ...controls.plot import Plot
 from ...layers.composite import composite_output
 from ...layers.display import fingerprint
 from ...layers.outputs import EXTRAS, Output, extra_outputs, segments_output
@@ -25,7 +24,7 @@ from ...layers.source import Source
 from ...layers.tables import whole_table
 from ...rehearsal import USUAL_IMAGES, rehearse
 from ..panel import ImagePanel, counted
-from ..spectra import draw_spectra
+from ..spectra import SpectraPlot
 from .classes import ClassesFold
 from .export import is_painted_over, script
 from .inspection import InspectFold
@@ -64,7 +63,7 @@ class SegmentWidget(ImagePanel):
         self.classes = ClassesFold(self, lambda: self.result, self._edited)
         self.extras = {name: check_box(e.label, e.help) for name, e in EXTRAS.items()}
         self.strokes = StrokesFold(self, self._follow_strokes)
-        self.spectra = Plot("mean ± standard deviation")
+        self.spectra = SpectraPlot(self)
         self.inspect = InspectFold(self, [self.extras[name] for name in _MAPS], self._single)
         self.copy_button = button(
             "Copy as Python", "Copy a script that repeats this result in the console.", self.copy
@@ -303,7 +302,7 @@ class SegmentWidget(ImagePanel):
         if layer is not None and self.is_open:
             self.classes.show_segments(layer, measurement)
             left_out = getattr(self.result, "left_out_bands", ())
-            draw_spectra(self.spectra, measurement.statistics, measurement.raster, layer, left_out)
+            self.spectra.show_segments(measurement.statistics, measurement.raster, layer, left_out)
 
     def _refresh_extras(self, stale: Collection[str] = ()) -> None:
         """Bring the ticked optional layers up to date, one after another."""
