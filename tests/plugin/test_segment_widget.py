@@ -8,6 +8,7 @@ from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QLabel, QWidget
 
 import napari_llpd as nl
+from napari_llpd.plugin.layers.classes import class_colours
 from napari_llpd.plugin.widgets.segment.widget import SegmentWidget
 from tests.plugin.driving import choose, click, cube, dock, quadrants, run, settle
 
@@ -196,14 +197,56 @@ def test_a_real_click_on_the_canvas_picks_the_pixel_under_it(viewer):
     viewer.add_image(quadrants((41, 51))[0], scale=(2, 3))
     widget = dock(viewer)
     run(widget)
-    widget.inspect.follows_clicks.value = True
     viewer.reset_view()
     children = widget.native.window().findChildren(QWidget)
     canvas = next(child for child in children if child.inherits("QOpenGLWidget"))
     centre = QPoint(canvas.width() // 2, canvas.height() // 2)
     QTest.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=centre)
+    assert widget.classes.table.selected == [viewer.layers[-1].data[20, 25]]
+    widget.inspect.follows_clicks.value = True
+    QTest.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=centre)
     settle(widget)
     assert viewer.layers["Image distance"].metadata["pixel"] == (20, 25)
+
+
+@pytest.mark.parametrize("n_channels", [3, 12])
+def test_the_spectra_open_by_themselves_only_for_many_bands(model, n_channels):
+    model.add_image(np.moveaxis(cube(n_channels), 0, 2), metadata={"channel_axis": 2})
+    widget = SegmentWidget(model)
+    run(widget)
+    assert widget.spectra_fold.isExpanded() == (n_channels == 12)
+
+
+@pytest.mark.parametrize(
+    ("find", "preset"), [("connected regions", "regions"), ("recurring materials", "materials")]
+)
+def test_what_to_find_and_compare_are_asked_in_plain_sight(viewer, find, preset):
+    source = viewer.add_image(quadrants((64, 64))[0])
+    widget = dock(viewer)
+    choose(widget.preset.choice, find)
+    assert widget.compare.choice.visible
+    choose(widget.compare.choice, "values and texture")
+    widget.extras["feature_colours"].value = True
+    run(widget)
+    expected = nl.segment(source.data, preset=preset, features="texture")
+    np.testing.assert_array_equal(viewer.layers["Image segments"].data, expected.labels)
+    colours = viewer.layers["Image feature colours"].data
+    np.testing.assert_array_equal(colours, expected.feature_colours)
+
+
+def test_run_never_downloads_dinov2(model, widget, monkeypatch):
+    monkeypatch.setattr("napari_llpd.features.pretrained.weights.downloaded_file", lambda: None)
+    choose(widget.preset.choice, "connected regions")
+    choose(widget.compare.choice, "values and DINOv2")
+    assert "Press Download" in run(widget)
+
+
+def test_a_new_colour_reaches_the_layer_and_changes_no_other(model, widget):
+    layer = model.layers[-1]
+    before = class_colours(layer, range(1, 5))
+    layer.show_selected_label = True
+    widget.classes.table.recoloured.emit(2, (1.0, 0.0, 0.0, 1.0))
+    assert class_colours(layer, range(1, 5)) == before | {2: (1, 0, 0, 1)}
 
 
 def test_false_colour_takes_infrared_red_and_green_and_hides_no_result(model):

@@ -6,6 +6,9 @@ import pytest
 from qtpy.QtWidgets import QApplication
 
 import napari_llpd as nl
+from napari_llpd.plugin.layers.outputs import labels_output
+from napari_llpd.plugin.layers.results import place
+from napari_llpd.plugin.layers.source import Source
 from napari_llpd.plugin.widgets.hierarchy import HierarchyWidget
 from napari_llpd.plugin.widgets.segment.widget import SegmentWidget
 from napari_llpd.plugin.widgets.superpixels import SuperpixelsWidget
@@ -70,13 +73,17 @@ def test_an_added_column_spares_the_layer_and_outlasts_painting(model, tmp_path,
 
 
 def test_one_pixel_changed_in_a_large_layer_spares_it(model):
-    image = np.broadcast_to(np.uint8(0), (270, 512, 512))
-    widget, layer = segmented(model, image, axis_labels=tuple("tyx"), contrast_limits=(0, 1))
-    model.dims.set_current_step(0, 5)
-    run(widget)
+    volume = np.broadcast_to(np.uint8(1), (270, 512, 512))
+    source = Source([model.add_image(volume, contrast_limits=(0, 1))])
+
+    def shown():
+        return place(model, "a widget", source, labels_output(source, "segments", [volume], 1), {})
+
+    layer = shown()
+    assert shown() is layer
     layer.data[5, 301, 77] = 9
-    run(widget)
-    assert (layer.data[5, 301, 77], len(model.layers)) == (9, 3)
+    assert shown() is not layer
+    assert layer.data[5, 301, 77] == 9
 
 
 @pytest.mark.parametrize("kind", [SegmentWidget, HierarchyWidget, SuperpixelsWidget])

@@ -79,7 +79,7 @@ class Panel(Container):
         self.scroll.setWidget(self.body.native)
         self.body.native.layout().setAlignment(Qt.AlignmentFlag.AlignTop)
         self.native.layout().addWidget(self.scroll, 1)
-        self.margins, self.min_width = (6, 6, 6, 6), 340
+        self.margins, self.min_width = (6, 6, 6, 6), 355
 
     def start(self) -> None:
         """Read the controls and submit the job of kind "run"."""
