@@ -78,6 +78,8 @@ FORMS = {
     "band table": "band,center (nm),FWHM,dry grass,béton 2\n"
     "B1,450,9,.1,.3\nB2,550,9,.25,.35\nB3,650,9,.2,.5",
     "indexed": ",wl,dry grass,béton 2\n0,450,.1,.3\n1,550,.25,.35\n2,650,.2,.5",
+    "ENVI plot": "ENVI ASCII Plot File [Mon May 6 2024]\nColumn 1: Wavelength\n"
+    "Column 2: dry grass~~1\nColumn 3: béton 2~~2\n  450 .1 .3\n  550 .25 .35\n  650 .2 .5\n",
     "no corner": ROWS.replace("name", ""),
     "rows of wavelength": ROWS.replace("name", "Wavelength"),
     "rows with classes": "id,name,class,450 nm,550 nm,650 nm\n"
@@ -136,6 +138,7 @@ def test_a_pasted_spectrum(text):
     "text",
     [
         "450 0,23\n550 0,57\n650 0,4",
+        "# Wavelength (nm) Value\n450 0.23\n550 0.57\n650 0.4",
         "450,0.23\n550,0.57\n650,0.4",
         "0,45\t0,23\n0,55\t0,57\n0,65\t0,4",
         "Wavelength Reflectance\n 450   0.23\n 550   0.57\n 650   0.4",
@@ -146,6 +149,12 @@ def test_a_pasted_spectrum_with_wavelengths(text):
     library = Library.from_text(text)
     np.testing.assert_allclose(library.wavelengths, BANDS)
     np.testing.assert_allclose(library.spectra, [[0.23, 0.57, 0.4]])
+
+
+def test_bare_rows_with_gaps():
+    library = Library.from_text("400 410 420 430\nnan 3 2 1\n5 4 6 nan")
+    np.testing.assert_array_equal(library.wavelengths, [400, 410, 420, 430])
+    np.testing.assert_array_equal(library.spectra, [[np.nan, 3, 2, 1], [5, 4, 6, np.nan]])
 
 
 def test_gaps_thousands_wavenumbers_and_numbers_for_names():

@@ -69,12 +69,16 @@ def _runs_along_rows(cells: Cells) -> bool:
     if start and _NAME_TITLE.search(cells.texts[first, start - 1]):
         return True
     has_names = not all(map(is_blank, cells.texts[second, : is_band[second].argmax()]))
-    return has_names or (len(body) == 2 and counts[first] > 2 and first == 0)
+    if has_names or first > 0:
+        return has_names
+    # Bare numbers: a spectrum is longer than the list of spectra.
+    return bool(counts[first] > len(body))
 
 
 def _read_columns(cells: Cells) -> Table:
     """Read a table with a row for each band."""
-    units = [found[2] for text in cells.texts.flat if (found := _WAVELENGTH_CELL.fullmatch(text))]
+    with_unit = cells.texts[cells.where(_WAVELENGTH_CELL.fullmatch)]
+    units = [_WAVELENGTH_CELL.sub(r"\2", text) for text in with_unit]
     is_mean = np.array([bool(_BAND_MEAN.fullmatch(text)) for text in cells.texts[:, 0]])
     if units:
         cells = cells.replaced(

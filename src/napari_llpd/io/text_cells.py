@@ -5,11 +5,15 @@ import io
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..runtime import checkpoint
+
+_ONES = str.maketrans("23456789", "1" * 8)
 _GROUP_SPACES = "'’ \u00a0\u202f"
 
 
@@ -19,6 +23,7 @@ def _number_pattern(decimal: str, group: str) -> re.Pattern[str]:
 
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_PAIR = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
 _BLANK = re.compile(r"|[-–—?]|#?n/?a|-?nan|null|none|#\w+[/0]*[!?]", re.IGNORECASE)
 _ARRAY = re.compile(
     r"\s*(?:(?:np\.)?array\()?[\[({]+([^\[\]a-df-z]*(?:nan[^\[\]a-df-z]*)*)[\])}].*", re.S
@@ -44,7 +49,18 @@ class Cells:
     source: str
 
     def where(self, test: Callable[[str], Any]) -> NDArray[np.bool_]:
-        return np.vectorize(test, [bool])(self.texts)
+        """The cells that pass a test, which must not tell the digits from 1 to 9 apart."""
+        checkpoint()
+        places, forms = self._forms
+        return np.array([bool(test(form)) for form in forms])[places]
+
+    @cached_property
+    def _forms(self) -> tuple[NDArray[np.intp], list[str]]:
+        """A million numbers have only a few forms, such as 0.111, so only these are tested."""
+        texts = "\0".join(self.texts.flat).translate(_ONES).split("\0")
+        forms: dict[str, int] = {}
+        places = [forms.setdefault(text, len(forms)) for text in texts]
+        return np.reshape(places, self.texts.shape), list(forms)
 
     def replaced(self, change: Callable[[str], str]) -> "Cells":
         return replace(self, texts=np.vectorize(change, [object])(self.texts))
@@ -93,7 +109,7 @@ class Cells:
 
 def split_cells(text: str, source: str) -> Cells:
     """Split a table into cells, leaving out empty rows and columns."""
-    text = re.sub(r"\r\n?", "\n", text.lstrip("\ufeff")).replace("−", "-")
+    text = re.sub(r"\r\n?", "\n", text.lstrip("\ufeff")).replace("−", "-").replace("\0", "")
     if printed := _ARRAY.fullmatch(text):
         text = " ".join(printed[1].split())
     separator = _separator(text, source)
@@ -109,6 +125,8 @@ def split_cells(text: str, source: str) -> Cells:
         at: [cell.strip().rstrip(",").removeprefix("'") for cell in row] for at, row in numbered
     }
     rows = {line: row for line, row in rows.items() if any(row)}
+    if separator == " ":
+        rows = _with_fitting_header(rows)
     if not rows:
         raise ValueError(f"{source} is empty. A spectrum is a number for each band")
     width = max(map(len, rows.values()))
@@ -118,10 +136,26 @@ def split_cells(text: str, source: str) -> Cells:
     return Cells(texts, lines, separator, source)
 
 
+def _with_fitting_header(rows: dict[int, list[str]]) -> dict[int, list[str]]:
+    """Spaces part words as well as cells, so only a header with a word for each column is kept."""
+    first = next((line for line, row in rows.items() if all(map(_is_value, row))), 0)
+    width, above = len(rows.get(first, ())), [row for line, row in rows.items() if line < first]
+    # ENVI's plots are saved with a line for each title: "Column 2: grass~~1".
+    titles = [" ".join(row[2:]).split("~~")[0] for row in above if row[0] == "Column"]
+    if len(titles) != width:
+        titles = re.split(r" (?![(\[])", " ".join(above[-1]).lstrip("# ")) if above else []
+    header = {first - 1: titles} if titles and len(titles) == width else {}
+    return header | {line: row for line, row in rows.items() if line >= first}
+
+
+def _is_value(text: str) -> bool:
+    return is_number(text) or is_blank(text)
+
+
 def _separator(text: str, source: str) -> str:
     """The separator of the lines that end in a number. Titles and notes may have any."""
     lines = [re.sub(r'"[^"]*"', "0", line).strip(" ") for line in text.split("\n")]
-    lines = [line for line in lines if re.search(r"\d\W*$", line)] or lines
+    lines = [line for line in lines if re.search(r"(?<![~\d])\d+[\s,;|%]*$", line[-200:])] or lines
 
     def mostly(test: Callable[[str], Any]) -> bool:
         return 2 * sum(len(line) for line in lines if test(line)) > sum(map(len, lines))
@@ -130,13 +164,11 @@ def _separator(text: str, source: str) -> str:
         if mostly(re.compile(re.escape(separator)).search):
             return separator
     if mostly(
-        lambda line: len(words := re.split(r",?\s+", line)) > 1 and all(map(is_number, words))
+        lambda line: len(words := re.split(r",?\s+", line)) > 1 and all(map(_is_value, words[:9]))
     ):
         return "," if mostly(lambda line: not re.search(r"[^,\s]\s|\d,\d", line)) else " "
-    pairs = [
-        line.split(",") for line in lines if re.fullmatch(r"[-+]?\d+,\d+([eE][-+]?\d+)?", line)
-    ]
-    if mostly(lambda line: "," not in line or line.split(",") in pairs):
+    pairs = [line.split(",") for line in lines if _PAIR.fullmatch(line)]
+    if mostly(lambda line: "," not in line or _PAIR.fullmatch(line)):
         # One column with decimal commas, unless what stands before them could be wavelengths.
         firsts = [int(pair[0]) for pair in pairs]
         if len(firsts) < 3 or firsts[0] < 200 or (np.diff(firsts) <= 0).any():
