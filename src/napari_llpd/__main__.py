@@ -1,13 +1,21 @@
 """`python -m napari_llpd [FILE]`: napari with an image open and the Segment widget docked."""
 
 import argparse
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if len(arguments) > 1 and arguments[0] in ("segment", "apply"):
+        from .cli.main import main as run_command
+
+        sys.exit(run_command(arguments))
     parser = argparse.ArgumentParser(
-        prog="python -m napari_llpd", description="Open napari with the Segment widget."
+        prog="python -m napari_llpd",
+        description="Open napari with the Segment widget.",
+        epilog="For many files, see napari-llpd --help.",
     )
     parser.add_argument("file", nargs="?", type=Path, help="an image or cube; by default a sample")
     file = parser.parse_args(arguments).file

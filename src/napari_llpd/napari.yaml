@@ -6,6 +6,15 @@ contributions:
     - id: napari-llpd.segment
       title: Segment
       python_name: napari_llpd.plugin.widgets.segment.widget:SegmentWidget
+    - id: napari-llpd.measure
+      title: Measure
+      python_name: napari_llpd.plugin.widgets.measure:MeasureWidget
+    - id: napari-llpd.library
+      title: Identify and unmix
+      python_name: napari_llpd.plugin.widgets.library:LibraryWidget
+    - id: napari-llpd.batch
+      title: Batch
+      python_name: napari_llpd.plugin.widgets.batch:BatchWidget
     - id: napari-llpd.superpixels
       title: Superpixels
       python_name: napari_llpd.plugin.widgets.superpixels:SuperpixelsWidget
@@ -39,6 +48,12 @@ contributions:
   widgets:
     - command: napari-llpd.segment
       display_name: Segment
+    - command: napari-llpd.measure
+      display_name: Measure
+    - command: napari-llpd.library
+      display_name: Identify and unmix
+    - command: napari-llpd.batch
+      display_name: Batch
     - command: napari-llpd.superpixels
       display_name: Superpixels
     - command: napari-llpd.hierarchy

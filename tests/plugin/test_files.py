@@ -91,13 +91,16 @@ def test_contrast_comes_from_the_valid_pixels(model, tmp_path, plugin):
     assert 500 < layer.contrast_limits[0] < layer.contrast_limits[1] < 4500
 
 
-def test_neighbouring_maps_lie_side_by_side(model, tmp_path):
-    east = rasterio.Affine(30, 0, 380000 + 40 * 30, 0, -30, 5820000 - 30)
-    paths = [write_geotiff(tmp_path / "west.tif", quadrants(1))]
-    paths.append(write_geotiff(tmp_path / "east.tif", quadrants(1), transform=east))
-    west, east = model.open(paths, plugin=OURS)
+@pytest.mark.parametrize("size", [30, 0.02])
+def test_neighbouring_maps_lie_side_by_side(viewer, tmp_path, size):
+    for name, (row, column) in {"west.tif": (0, 0), "east.tif": (1, 40)}.items():
+        where = rasterio.Affine(size, 0, 380000 + column * size, 0, -size, 5820000 - row * size)
+        viewer.open(write_geotiff(tmp_path / name, quadrants(1), transform=where), plugin=OURS)
+    west, east = viewer.layers
     assert_allclose(west.world_to_data(east.data_to_world((0, 0))), (1, 40), atol=1e-6)
     assert str(west.units[0]) == "meter"
+    # As the graphics card gets it.
+    assert_allclose(east.translate.astype("f4"), east.translate, 0, size / 8)
 
 
 def test_a_classification_can_be_painted(model, tmp_path):

@@ -32,7 +32,7 @@ def test_every_widget_docks_and_answers_run_in_an_empty_viewer(viewer):
     manifest = PluginManifest.from_file(str(files("napari_llpd") / "napari.yaml"))
     for contribution in manifest.contributions.widgets:
         widget = dock(viewer, contribution.display_name)
-        assert run(widget).split()[0] in ("Open", "Add", "Choose")
+        assert {"open", "add", "choose", "segment"} & set(run(widget).lower().split())
         assert widget.native.minimumSizeHint().width() <= 340
 
 

@@ -1,6 +1,9 @@
 """Writing files so that a failure leaves no half file, and harms no older one."""
 
+import os
+import shutil
 import tempfile
+import zlib
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -14,7 +17,7 @@ def replacing(path: Path, stale: Collection[str] = ()) -> Iterator[Path]:
     """
     if not path.parent.is_dir():
         raise FileNotFoundError(f"{path.name} cannot be written: {path.parent} is not a folder.")
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
+    with tempfile.TemporaryDirectory(prefix=_prefix(path), dir=path.parent) as folder:
         new, old = Path(folder, "new"), Path(folder, "old")
         new.mkdir()
         old.mkdir()
@@ -37,3 +40,13 @@ def replacing(path: Path, stale: Collection[str] = ()) -> Iterator[Path]:
                 move(path.name, path.parent, old)
             (new / path.name).replace(path)
             undo.pop_all()
+
+
+def remove_partial(path: Path) -> None:
+    """Clear away what a process that was killed while writing this file left behind."""
+    for folder in path.parent.glob(f"{_prefix(path)}*"):
+        shutil.rmtree(folder)
+
+
+def _prefix(path: Path) -> str:
+    return f".partial-{zlib.crc32(os.fsencode(path.name)):08x}-"

@@ -1,5 +1,6 @@
 """Each segment's size, centre and spectrum, in the input's own units."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -60,17 +61,25 @@ def channel_names(raster: Raster) -> list[str]:
     return [f"{name} ({channel})" for channel, name in enumerate(names)]
 
 
-def write_csv(table: "pd.DataFrame", path: str | Path) -> None:
-    """Write a table whole or not at all, so that a spreadsheet takes its text for text."""
+def write_csv(table: "pd.DataFrame | Iterator[pd.DataFrame]", path: str | Path) -> None:
+    """Write a table whole or not at all, so that a spreadsheet takes its text for text.
+
+    It may come in parts that have the same columns.
+    """
     import csv
 
-    texts = table.select_dtypes(exclude=["number", "bool"])
-    safe = table.assign(**{name: column.map(_as_text) for name, column in texts.items()})
-    with replacing(Path(path)) as temporary:
-        # Quoted names stay whole where a spreadsheet splits at semicolons; the mark says UTF-8.
-        safe.rename(columns=_as_text).to_csv(
-            temporary, index=False, quoting=csv.QUOTE_NONNUMERIC, encoding="utf-8-sig"
-        )
+    # The mark says UTF-8.
+    with (
+        replacing(Path(path)) as temporary,
+        temporary.open("w", encoding="utf-8-sig", newline="") as file,
+    ):
+        for index, part in enumerate(table if isinstance(table, Iterator) else [table]):
+            texts = part.select_dtypes(exclude=["number", "bool"])
+            safe = part.assign(**{name: column.map(_as_text) for name, column in texts.items()})
+            # Quoted names stay whole where a spreadsheet splits at semicolons.
+            safe.rename(columns=_as_text).to_csv(
+                file, header=not index, index=False, quoting=csv.QUOTE_NONNUMERIC
+            )
 
 
 def _as_text(cell: Any) -> Any:

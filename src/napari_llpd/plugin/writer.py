@@ -32,7 +32,7 @@ def _image_for(shape: tuple[int, ...], meta: dict[str, Any]) -> Cube:
     if len(axes) != len(shape):
         inner = next((axis for axis in range(1, len(shape) - 2) if shape[axis] == 1), None)
         axes = axis_letters(len(shape), inner, guess_axes(shape, meta["axis_labels"]).time_axis)
-    fields = {key: stated.get(key) for key in (*PLACE_KEYS, "file_name")}
+    fields: dict[str, Any] = {key: stated.get(key) for key in (*PLACE_KEYS, "file_name")}
     scale, shift = np.abs(meta["scale"]), np.asarray(meta["translate"], float)
     units = [symbol(unit) for unit in meta["units"]]
     space = [axis for axis, letter in enumerate(axes) if letter not in "TC"]

@@ -1,6 +1,5 @@
 """Where in napari's world a file's pixels go."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -15,6 +14,10 @@ from ...images.units import long_name
 from .description import layer_axes
 from .geometry import Layout, slots_for, transforms
 from .source import PLACE_KEYS, Source
+from .world import is_calibrated
+
+# Here float32 is right to an eighth of a pixel.
+_MOST_PIXELS_FROM_ORIGIN = 2**21
 
 
 def placement(cube: Cube, n_channels: int = 1) -> dict[str, Any]:
@@ -40,12 +43,27 @@ def _by_axis(letters: list[str], values: Any) -> dict[str, Any]:
 
 
 def _on_map(cube: Cube) -> dict[str, float]:
-    """The first pixel's centre, so that maps line up. Rows run down, so north counts as less."""
+    """The first pixel's centre, so that maps line up.
+
+    napari draws in float32, which would shift fine pixels that lie far from the origin. Such a map
+    moves the origin to itself, for all maps of its coordinate system that are opened beside it.
+    """
     if cube.transform is None or cube.spacing is None:
         return {}
-    a, b, east, d, e, north = cube.transform[:6]
-    x, y = east + (a + b) / 2, north + (d + e) / 2
-    return {"Y": math.copysign(1, e) * y, "X": math.copysign(1, a) * x}
+    position, viewer = _first_centre(cube.transform), napari.current_viewer()
+    is_fine = np.abs(position).max() > _MOST_PIXELS_FROM_ORIGIN * min(cube.spacing)
+    origin = position * (is_fine and viewer is not None)
+    for layer in viewer.layers if viewer is not None else ():
+        transform, crs = map(layer.metadata.get, ("transform", "crs"))
+        if transform is not None and crs == cube.crs and is_calibrated(layer):
+            origin = _first_centre(transform) - layer.translate[-2:]
+    return dict(zip("YX", (position - origin).tolist(), strict=True))
+
+
+def _first_centre(transform: Any) -> Any:
+    """Rows run down the screen, so north counts as less."""
+    a, b, east, d, e, north = transform[:6]
+    return np.copysign(1, [e, a]) * [north + (d + e) / 2, east + (a + b) / 2]
 
 
 def on_its_image(
@@ -75,7 +93,7 @@ def on_its_image(
 
 def described_pixels(source: Source) -> dict[str, Any]:
     """The metadata that lets labels on this image be saved with its calibration."""
-    fields = {key: source.fields.get(key) for key in (*PLACE_KEYS, "file_name")}
+    fields: dict[str, Any] = {key: source.fields.get(key) for key in (*PLACE_KEYS, "file_name")}
     if fields["units"] is None and {*fields["spacing"]} == {1} and not any(fields["origin"]):
         fields |= {"spacing": None, "origin": None}
     letters = axis_letters(source.ndim, source.channel_axis, source.time_axis)
