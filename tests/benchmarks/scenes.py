@@ -1,203 +1,113 @@
-"""Hyperspectral scenes: accuracy, target detection, and time and memory beside k-means.
+"""One click on the ten spectral scenes beside its peers, and the time that "materials" takes.
 
-Run as `python -m tests.benchmarks.scenes {accuracy,targets,classes,speed} [FOLDER]`. The folder
-holds `scenes/` and `targets/`, and is NAPARI_LLPD_DATA by default. `speed` needs no data.
+Run as `python -m tests.benchmarks.scenes {accuracy,speed} [FOLDER]`. The folder holds `scenes/`,
+and is NAPARI_LLPD_DATA by default. `speed` needs no data.
 """
 
 import argparse
-import os
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from scipy.io import loadmat
-from scipy.optimize import linear_sum_assignment
-from skimage import data
-from sklearn.cluster import KMeans
 
 import napari_llpd as nl
-from napari_llpd.detection.detect import TargetDetector
-from napari_llpd.samples import hyperspectral_scene
-from tests.benchmarks.measuring import duration, print_table, time_and_memory
+from tests.benchmarks import inputs
+from tests.benchmarks.labelled import SCENES, load_scene, matched_accuracy
+from tests.benchmarks.measuring import duration, median_seconds, print_table
 
-N_SEEDS = 5
-TARGET_SCENES = ("Sandiego", "Sandiego2", "abu-airport-1", "abu-beach-4")
+MIXTURE_SAMPLE = 10_000
 
 
-def load_scenes(folder):
+def load_scenes(folder, names=SCENES[:4]):
     """Each scene's cube, with the bands last, and its classes; 0 is unlabelled."""
-    folder = folder / "scenes"
-    jasper, pavia = loadmat(folder / "Jasper.mat"), np.load(folder / "paviaU_srusc_crop.npz")
-    return {
-        "Salinas-A": (
-            loadmat(folder / "SalinasA_corrected.mat")["salinasA_corrected"],
-            loadmat(folder / "SalinasA_gt.mat")["salinasA_gt"],
-        ),
-        "Indian Pines": (
-            np.load(folder / "Indian_pines_corrected.npy"),
-            np.load(folder / "Indian_pines_gt.npy"),
-        ),
-        "Jasper": (
-            jasper["Y"].T.reshape(100, 100, -1, order="F"),
-            jasper["S_GT"].argmax(axis=-1) + 1,
-        ),
-        "Pavia crop": (pavia["cube"], pavia["gt"]),
-    }
+    scenes = (load_scene(name, folder) for name in names)
+    return {scene.name: (scene.image, scene.classes) for scene in scenes}
 
 
-def overall_accuracy(labels, classes):
-    """The share of labelled pixels that are right, under the best one-to-one matching."""
-    known = classes > 0
-    table = np.zeros((int(labels.max()) + 1, int(classes.max()) + 1))
-    np.add.at(table, (labels[known], classes[known].astype(int)), 1)
-    return table[linear_sum_assignment(table, maximize=True)].sum() / known.sum()
+def materials(cube, count):
+    return nl.segment(cube, count, channel_axis=-1, rgb=False).labels
 
 
-def auc(scores, is_target):
-    """The chance that a target outscores a background pixel; a tie counts half."""
-    background, targets = np.sort(scores[~is_target]), scores[is_target]
-    below = sum(np.searchsorted(background, targets, side) for side in ("left", "right"))
-    return below.mean() / (2 * len(background))
+def _on_spectra(cluster, cube, count):
+    """Run a peer on the bands and pixels that have data."""
+    spectra = cube.reshape(-1, cube.shape[-1]).astype(np.float32)
+    spectra = spectra[:, np.isfinite(spectra).any(axis=0)]
+    valid = np.isfinite(spectra).all(axis=1)
+    labels = np.zeros(len(spectra), np.int32)
+    labels[valid] = cluster(spectra[valid], count) + 1
+    return labels.reshape(cube.shape[:-1])
 
 
-def orientations(array):
-    """The eight flips and transposes of the first two axes."""
-    return [np.rot90(side, turn) for side in (array, array.swapaxes(0, 1)) for turn in range(4)]
+def _kmeans(spectra, count):
+    from sklearn.cluster import KMeans
+
+    return KMeans(count, random_state=0).fit_predict(spectra)
 
 
-def kmeans_labels(cube, count, seed):
-    spectra = cube.reshape(-1, cube.shape[-1]).astype(np.float32, copy=False)
-    return KMeans(count, random_state=seed).fit_predict(spectra).reshape(cube.shape[:-1])
+def _mixture(spectra, count):
+    from sklearn.decomposition import PCA
+    from sklearn.mixture import GaussianMixture
+
+    components = PCA(min(10, spectra.shape[1])).fit_transform(spectra).astype(float)
+    fitted = np.random.default_rng(0).permutation(components)[:MIXTURE_SAMPLE]
+    return GaussianMixture(count, random_state=0).fit(fitted).predict(components)
 
 
-def materials_labels(cube, count, seed):
-    return nl.segment(cube, count, channel_axis=-1, seed=seed).labels
+METHODS = {
+    "k-means": partial(_on_spectra, _kmeans),
+    "Gaussian mixture": partial(_on_spectra, _mixture),
+    "materials": materials,
+    "automatic count": lambda cube, count: materials(cube, None),
+}
+
+
+def mean_accuracy(method, scene):
+    """The mean over the four rotations of a scene."""
+    turned = ((np.rot90(scene.image, turn), np.rot90(scene.classes, turn)) for turn in range(4))
+    return np.mean([matched_accuracy(method(x, scene.n_classes), y) for x, y in turned])
 
 
 def accuracy(folder):
-    scenes, found = load_scenes(folder), {}
-    for cube, classes in scenes.values():
-        count = len(np.unique(classes[classes > 0]))
-        seeded = [(cube, classes, seed) for seed in range(N_SEEDS)]
-        turned = list(zip(orientations(cube), orientations(classes), [0] * 8, strict=True))
-        for name, method, cases in (
-            ("k-means, five seeds", kmeans_labels, seeded),
-            ("materials, five seeds", materials_labels, seeded),
-            ("materials, eight orientations", materials_labels, turned),
-        ):
-            scores = [overall_accuracy(method(x, count, seed), y) for x, y, seed in cases]
-            found.setdefault(name, []).append(scores)
-    rows = [
-        [name, *(f"{np.mean(s):.3f} ({min(s):.3f}–{max(s):.3f})" for s in [*by, np.mean(by, 0)])]
-        for name, by in found.items()
-    ]
-    print_table(["", *scenes, "Mean"], rows)
-
-
-def detectors(cube):
-    """Functions from the flat position of the example to a score for every pixel."""
-    spectra = cube.reshape(-1, cube.shape[-1]).astype(float)
-    variances, axes = np.linalg.eigh(np.cov(spectra.T))
-    white = (spectra - spectra.mean(axis=0)) @ (axes / np.sqrt(variances))
-    rx = np.square(white).sum(axis=1)
-    directions = spectra / np.linalg.norm(spectra, axis=1, keepdims=True)
-
-    def ours(**settings):
-        detector = TargetDetector(cube, channel_axis=-1, **settings)
-        return lambda pixel: detector.score(np.unravel_index(pixel, cube.shape[:2])).ravel()
-
-    return {
-        "ACE": lambda pixel: np.square(white @ white[pixel]) / rx,
-        "Matched filter": lambda pixel: white @ white[pixel],
-        "Spectral angle": lambda pixel: directions @ directions[pixel],
-        "RX (takes no example)": lambda pixel: rx,
-        "`detect_target`": ours(),
-        "with `graph_weight=0`": ours(graph_weight=0),
-        "with `graph_weight=100`": ours(graph_weight=100),
-        "with `rarity_weight=0`": ours(rarity_weight=0),
-    }
-
-
-def print_detection(cases):
-    """`cases` maps a column's name to its cube and its (example, targets, counted pixels)."""
-    found = {}
-    for cube, trials in cases.values():
-        for name, score in detectors(cube).items():
-            areas = []
-            for pixel, is_target, counted in trials:
-                others = counted.ravel() & (np.arange(counted.size) != pixel)
-                areas.append(auc(score(pixel)[others], is_target.ravel()[others]))
-            found.setdefault(name, []).append(np.mean(areas))
-    rows = [[name, *(f"{a:.3f}" for a in [*by, np.mean(by)])] for name, by in found.items()]
-    print_table(["", *cases, "Mean"], rows)
-
-
-def targets(folder):
-    cases = {}
-    for name in TARGET_SCENES:
-        arrays = loadmat(folder / "targets" / f"{name}.mat")
-        is_target = arrays["map"] > 0
-        everywhere = np.ones_like(is_target)
-        cases[name] = (
-            arrays["data"],
-            [(p, is_target, everywhere) for p in np.flatnonzero(is_target)],
-        )
-    print_detection(cases)
-
-
-def classes_as_targets(folder):
-    """Each class in turn is the target, from five of its pixels, among the labelled pixels."""
-    random, cases = np.random.default_rng(0), {}
-    for name, (cube, classes) in load_scenes(folder).items():
-        masks = [classes == label for label in np.unique(classes[classes > 0])]
-        examples = [(p, mask) for mask in masks for p in random.choice(np.flatnonzero(mask), 5)]
-        cases[name] = cube, [(pixel, mask, classes > 0) for pixel, mask in examples]
-    print_detection(cases)
+    scenes = (load_scene(name, folder) for name in SCENES)
+    table = np.array([[mean_accuracy(each, x) for each in METHODS.values()] for x in scenes])
+    rows = zip([*SCENES, "Mean"], [*table, table.mean(axis=0)], strict=True)
+    print_table(["", *METHODS], ([name, *(f"{x:.3f}" for x in row)] for name, row in rows))
 
 
 def speed(folder):
-    scene = hyperspectral_scene(shape=(512, 217), n_bands=204)[0]
-    cube = np.ascontiguousarray(np.moveaxis(scene.data, 0, -1))
-    grey = np.ascontiguousarray(data.camera()[:321, :481])
-    ball = np.linalg.norm(np.indices((256,) * 3, np.float32) - 128, axis=0) < 80
-    volume = ball + np.random.default_rng(0).standard_normal(ball.shape, np.float32) / 10
-    detector = TargetDetector(cube, channel_axis=-1)
-    jobs = {
-        "`KMeans`, 512×217×204, 7 clusters": (lambda: kmeans_labels(cube, 7, 0), cube),
-        "`segment`, 7 segments": (lambda: materials_labels(cube, 7, 0), cube),
-        "`KMeans`, 16 clusters": (lambda: kmeans_labels(cube, 16, 0), cube),
-        "`segment`, 16 segments": (lambda: materials_labels(cube, 16, 0), cube),
-        "`segment`, 481×321 grey": (lambda: nl.segment(grey).labels, grey),
-        "`segment`, 256³": (lambda: nl.segment(volume, channel_axis=None).labels, volume),
-        "`TargetDetector`, 512×217×204": (lambda: TargetDetector(cube, channel_axis=-1), cube),
-        "its `score`": (lambda: detector.score([(100, 100)]), cube),
+    from skimage.feature import multiscale_basic_features
+    from sklearn.cluster import KMeans, MiniBatchKMeans
+
+    cube = np.ascontiguousarray(np.moveaxis(inputs.cube(300, 300, 100), 0, -1))
+    grey = inputs.grey(1000, 1000)
+    cases = {
+        "300×300×100, 7 segments, against `MiniBatchKMeans`": (
+            lambda: materials(cube, 7),
+            lambda: MiniBatchKMeans(7, random_state=0).fit_predict(cube.reshape(-1, 100)),
+        ),
+        "1 MP grey, 2 segments, against `KMeans`": (
+            lambda: nl.segment(grey, 2).labels,
+            lambda: KMeans(2, random_state=0).fit_predict(grey.reshape(-1, 1).astype(np.float32)),
+        ),
+        "The same with texture, against `multiscale_basic_features` alone": (
+            lambda: nl.segment(grey, 2, features="texture").labels,
+            lambda: multiscale_basic_features(grey),
+        ),
     }
 
-    def row(name, job, image):
-        taken, megabytes = time_and_memory(job)
-        return (
-            name,
-            duration(taken),
-            f"{megabytes:.0f} MB",
-            f"{megabytes * 1e6 / 4 / image.size:.2f}",
-        )
+    def row(name, jobs):
+        ours, peer = map(median_seconds, jobs)
+        return name, duration(ours), duration(peer), f"{peer / ours:.1f}×"
 
-    header = ["", "Time", "Peak extra memory", "In float32 copies of the image"]
-    print_table(header, (row(name, *job) for name, job in jobs.items()))
+    print_table(["", "materials", "Peer", "Speed"], (row(*case) for case in cases.items()))
 
 
 def main():
-    tables = {
-        "accuracy": accuracy,
-        "targets": targets,
-        "classes": classes_as_targets,
-        "speed": speed,
-    }
+    tables = {"accuracy": accuracy, "speed": speed}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)
-    parser.add_argument("folder", nargs="?", type=Path, default=os.environ.get("NAPARI_LLPD_DATA"))
+    parser.add_argument("folder", nargs="?", type=Path)
     arguments = parser.parse_args()
-    if arguments.folder is None and arguments.table != "speed":
-        parser.error("give the data folder, or set NAPARI_LLPD_DATA")
     tables[arguments.table](arguments.folder)
 
 

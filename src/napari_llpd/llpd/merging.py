@@ -37,7 +37,12 @@ class Merges(NamedTuple):
 
 
 def merge_regions(
-    regions: NDArray[f32], pairs: NDArray[np.int32], borders: NDArray[f32], cost: Cost
+    regions: NDArray[f32],
+    pairs: NDArray[np.int32],
+    borders: NDArray[f32],
+    cost: Cost,
+    haste: float = 1,
+    all_meet_at: int = 0,
 ) -> Merges:
     """Merge adjacent regions, cheapest first, until only the graph's components are left.
 
@@ -52,6 +57,11 @@ def merge_regions(
     cost
         Prices each pair from the current `(regions, pairs, borders)`. Rows of `regions` that no
         pair names are stale.
+    haste
+        Multiplies the pairs that a round considers, which then merge less strictly in order.
+    all_meet_at
+        Once only so many regions are left, every two are a pair, with a border of zeros if they
+        had none. Rounds then consider few pairs each.
 
     Notes
     -----
@@ -63,16 +73,25 @@ def merge_regions(
     latest, parents = np.full((2, count), -1, np.int32)
     leg_ranks, costs = np.empty(count, np.int32), np.empty(count, f32)
     ranks = np.empty(len(pairs), np.int32)
-    n_merges, n_pairs = 0, len(pairs)
+    n_merges, n_pairs, have_met = 0, len(pairs), False
     while n_pairs:
         checkpoint()
+        if not have_met and count - n_merges <= all_meet_at:
+            live = np.flatnonzero(owners == np.arange(count)).astype(np.int32)
+            added = live[np.transpose(np.triu_indices(len(live), 1))]
+            pairs = np.ascontiguousarray(np.r_[pairs[:n_pairs], added])
+            borders = np.r_[borders[:n_pairs], np.zeros((len(added), borders.shape[1]), f32)]
+            ranks = np.r_[ranks[:n_pairs], len(originals) + np.arange(len(added))].astype(np.int32)
+            originals = np.r_[originals, added]
+            n_pairs, have_met = sum_pairs(pairs, borders, owners, ranks), True
         prices = cost(regions, pairs[:n_pairs], borders[:n_pairs])
         order = prices.argsort()
         if n_merges == 0:
-            originals = originals[order]
+            originals = pairs[order]
             ranks[order] = np.arange(n_pairs)
+        considered = SHARE * (count - n_merges if have_met else haste * n_pairs)
         n_merges = _merge_round(
-            order[: int(SHARE * n_pairs) + 1], pairs, prices, ranks, regions, np.zeros(count, f32),
+            order[: int(considered) + 1], pairs, prices, ranks, regions, np.zeros(count, f32),
             owners, latest, parents, leg_ranks, costs, n_merges,
         )  # fmt: skip
         n_pairs = sum_pairs(pairs[:n_pairs], borders, owners, ranks)

@@ -84,6 +84,14 @@ class SegmentSettings(TiledSettings, BlockSettings):
         "'materials' legs.",
         choices=("interpolation", "extension", "superpixel", "refined"),
     )
+    shading: str = setting(
+        "correct",
+        str,
+        "Uneven light",
+        "'correct' takes a smooth change of brightness across a grey, colour or stained image for "
+        "uneven light, and removes it. 'keep' is for maps in which that change is the signal.",
+        choices=("correct", "keep"),
+    )
     smoothing: str = setting(
         "none",
         str,

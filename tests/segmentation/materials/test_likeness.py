@@ -2,18 +2,19 @@ import numpy as np
 import pytest
 from scipy.cluster.hierarchy import linkage
 
+from napari_llpd.llpd import merging
 from napari_llpd.llpd.dendrogram import Dendrogram
-from napari_llpd.segmentation.materials import likeness
+from napari_llpd.segmentation.materials import constants, likeness
 from napari_llpd.superpixels.graph import SuperpixelGraph
 from tests.references import accuracy
 
 
 def tree_of(points, pairs, sizes=None):
-    points = np.array(points, float).reshape(len(points), -1)
+    points = np.array(points, np.float32).reshape(len(points), -1)
     pairs = np.array(pairs, np.int32).reshape(-1, 2)
     sizes = np.ones(len(points)) if sizes is None else sizes
     graph = SuperpixelGraph(sizes, np.zeros((len(points), 2)), points, pairs, np.ones(len(pairs)))
-    legs = likeness.likeness_legs(graph, points, seed=0)
+    legs = likeness.likeness_legs(graph, points, np.zeros(len(points), np.int32))
     assert len(legs.pairs) == len(points) - 1
     return Dendrogram.from_legs(legs, len(points))
 
@@ -23,8 +24,9 @@ def chain(count):
 
 
 def test_without_borders_or_links_it_is_wards_method(monkeypatch):
-    monkeypatch.setattr(likeness, "N_LINKS", 0)
-    points = np.random.default_rng(0).normal(size=(60, 3))
+    monkeypatch.setattr(constants, "N_LINKS", 0)
+    monkeypatch.setattr(merging, "SHARE", 0)
+    points = np.random.default_rng(0).normal(size=(40, 3))
     expected = linkage(points, "ward")[:, 2] / np.sqrt(2 * len(points))
     np.testing.assert_allclose(tree_of(points, []).heights, expected, rtol=5e-3)
 
@@ -36,7 +38,7 @@ def test_a_slope_stays_whole_beside_a_smaller_step():
     np.testing.assert_array_equal(labels, np.repeat([1, 2], [100, 20]))
 
 
-@pytest.mark.parametrize("count", [40, likeness.N_GROUPS + 1, 5000])
+@pytest.mark.parametrize("count", [40, likeness.N_LAST_GROUPS + 1, 5000])
 def test_look_alikes_join_although_they_never_touch(count):
     random = np.random.default_rng(count)
     kinds = np.arange(count) % 4
@@ -52,7 +54,7 @@ def test_equal_superpixels_are_joined_by_legs_of_length_zero():
 
 def test_a_background_that_touches_everything_takes_few_rounds(monkeypatch):
     rounds = []
-    monkeypatch.setattr(likeness, "checkpoint", lambda: rounds.append(None))
+    monkeypatch.setattr(merging, "checkpoint", lambda: rounds.append(None))
     count = 20_000
     star = np.stack([np.zeros(count - 1), np.arange(1, count)], axis=1)
     for points in (np.zeros(count), np.random.default_rng(0).normal(size=(count, 5))):

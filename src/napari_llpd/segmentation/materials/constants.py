@@ -1,0 +1,103 @@
+"""The tuned constants. `tests.benchmarks.fit_materials` fits those of the first group."""
+
+# Stained, grey and colour images are denoised as if their grain were this many times stronger.
+GRAIN_GAIN = 2.0
+# A pixel within this many noise levels of its superpixel's mean is taken at that mean.
+NOISE_REACH = 2.0
+# Brightness counts logarithmically above the brighter class's median, times the ratio of that
+# to its 90th percentile to this power.
+KNEE_POWER = 2.5
+# The knee stays this many times above the upper quartile of the darker class.
+KNEE_CLEARANCE = 4.0
+# How much the first threshold is drawn towards unequal classes. 0 is Otsu's rule, and 1 is Kurita's.
+RARITY = 0.4
+# A spectrum is divided by its length to this power, so that shade counts less than shape.
+SHADE_POWER = 0.5
+# 1 would whiten spectra fully. Less keeps some of the weight of the strong components.
+WHITENING = 0.8
+# A superpixel weighs by the share of its border that is faint, to this power.
+PURITY_POWER = 1.0
+# Groups that do not touch count as this many units farther apart.
+APART = 2.0
+# The height of a merge, in noise deviations, that the automatic count takes for noise.
+NOISE_HEIGHT = 0.08
+# The weight of the values beside a block of texture or pretrained features.
+VALUES_WEIGHT = 0.7
+
+# Kinds of image
+# A channel is a stain on a dark ground if its median is within this many deviations of its floor.
+DARK_GROUND = 0.75
+FLOOR_QUANTILE = 0.02
+# An image is a drawing if all but this share of it has one of two values.
+DRAWING_REST = 0.005
+# Grain counts for more as far as the deviation of an image falls from the first to the second.
+USUAL_CONTRAST, LEAST_CONTRAST = 0.2, 0.08
+# Spectra darker than this share of the mean one are not brightened further.
+DARKNESS = 0.05
+# Materials differ by less of a cube's range than of a grey image's, and superpixels must follow.
+SPECTRAL_GAIN = 3
+
+# Shading
+# The ground is the narrowest band of values that holds this share of the superpixels.
+GROUND_SHARE = 0.3
+# A field is trusted in full at the second value of each pair, and not at all at the first: the
+# share of it that also shows between neighbours, and its variance over that of the ground.
+AGREEMENT, STRENGTH = (0.4, 0.6), (0.3, 0.6)
+# Whatever lies this many deviations from the ground is something on it.
+STANDS_OUT = 4.5
+LEAST_LIGHT = 0.25
+
+# Thresholds
+MOST_LEAVES = 8
+# A threshold must explain this share of what the first one does, or this share of its own class.
+LEAST_GAIN, CLEAN_CUT = 0.02, 0.9
+# Classes are only noise if their squared gap is within this many typical squared steps.
+NOISY_GAP = 12
+# Rare things stand clear of a ground if their gap is this many of the ground's deviations.
+CLEAR_OF_GROUND = 10
+
+# The metric of spectra
+# How much of the scatter is that between adjacent superpixels, and not that within them.
+ADJACENT_SHARE = 0.65
+# Beyond this many times the scatter within, adjacent superpixels are mostly different materials.
+MOST_ADJACENT = 6
+# A direction along which superpixels vary by this much, in noise variances, counts for half.
+FAINT_VARIANCE = 0.5
+
+# Merging
+# The unit of squared distance is this quantile of the steps between adjacent superpixels.
+STEP_QUANTILE = 0.3
+# Where hardly any two adjacent superpixels are alike, the unit is this many times the noise.
+LARGEST_UNIT = 1.5
+# A border counts as contact by its length over (1 + squared step) to this power.
+FADING = 4
+# A border of this squared step counts half towards purity.
+PURE_STEP = 3
+# Roofs and other small things have no faint border, and must still weigh.
+LEAST_PURITY = 0.08
+# The shares of a group's contact, and of its links to look-alikes, that begin to matter.
+CONTACT_SHARE, LINK_SHARE = 0.02, 0.05
+# With less contact than this share, the step across the border says little about two groups.
+BORDER_SHARE = 0.0005
+N_LINKS = 8
+
+# Blocks
+N_BLOCK_COMPONENTS = 8
+N_BLOCK_SMOOTHINGS = 4
+
+# From superpixels to pixels
+# What it costs a pixel to join an adjacent superpixel or a distant one, in squared spreads.
+NEAR_PENALTY, FAR_PENALTY = 0.5, 4.0
+N_LANDMARKS = 32
+
+# The automatic count
+MOST_AUTOMATIC = 16
+# A clear gap counts only under a height of so many noise deviations, and this share of the highest.
+FAINT_HEIGHT, GAP_SHARE = 0.25, 0.04
+# A cut lies in a valley if it explains this share of its class; of an even spread it explains 3/4.
+VALLEY_SHARE = 0.8
+# It counts if it reaches this share of the highest.
+LEAST_SHARE_OF_SHADES = 0.2
+# A rim has at least this share of its superpixels' borders on each side, and its mean lies so
+# nearly between those of the sides that the detour through it is at most this.
+RIM_SIDE, RIM_DETOUR = 0.12, 1.03

@@ -1,0 +1,59 @@
+"""Joining a block of texture or pretrained features with the values."""
+
+import numpy as np
+from numpy import float32 as f32
+from numpy.typing import NDArray
+
+from ...features.components import comparable
+from ...features.grid import principal_axes
+from ...superpixels.graph import SuperpixelGraph
+from . import constants
+from .thresholds import best_cut
+
+MOST_ROWS = 4096
+# A cut counts as no cleaner than this, or a flat drawing would outweigh everything.
+CLEANEST = 0.9
+
+
+def joined_points(
+    graph: SuperpixelGraph, values: NDArray[f32], sums: NDArray[f32], is_tokens: bool
+) -> NDArray[f32]:
+    """The superpixels' points, from those of their values and from the `sums` of a block.
+
+    Each part weighs by how cleanly it falls in two, so values lead where they tell things apart.
+    """
+    block = comparable(sums, graph.sizes, is_tokens)
+    kept = slice(None, None, 1 + len(block) // MOST_ROWS)
+    axes = principal_axes(block[kept], constants.N_BLOCK_COMPONENTS, graph.sizes[kept])
+    block = _smoothed(graph, block @ axes.T)
+    parts = _weighed(graph, block), f32(constants.VALUES_WEIGHT) * _weighed(graph, values)
+    points = np.hstack(parts)
+    # In units of the noise, like the values alone.
+    steps = np.square(points[graph.pairs[kept, 0]] - points[graph.pairs[kept, 1]]).sum(axis=1)
+    return points / f32(max(np.median(steps) if len(steps) else 0, 1e-4) ** 0.5)
+
+
+def _weighed(graph: SuperpixelGraph, points: NDArray[f32]) -> NDArray[f32]:
+    cut = best_cut(points, graph.sizes / graph.sizes.sum())
+    if cut is None:
+        return np.zeros_like(points)
+    return points * f32((cut.share / cut.gain / (1 - min(cut.share, CLEANEST))) ** 0.5)
+
+
+def _smoothed(graph: SuperpixelGraph, points: NDArray[f32]) -> NDArray[f32]:
+    """Average each superpixel with the neighbours that are like it: a texture fills an area."""
+    from scipy.sparse import coo_array
+
+    if not len(graph.pairs):
+        return points
+    first, second = graph.pairs.T
+    steps = np.square(points[first] - points[second]).sum(axis=1)
+    contact = 3 * graph.borders / np.square(1 + steps / (np.median(steps) + 1e-12))
+    own = np.arange(len(points))
+    weights = np.r_[contact, contact, np.sqrt(graph.sizes)]
+    rows, columns = np.r_[first, second, own], np.r_[second, first, own]
+    shares = (weights / np.bincount(rows, weights)[rows]).astype(f32)
+    averaging = coo_array((shares, (rows, columns))).tocsr()
+    for _ in range(constants.N_BLOCK_SMOOTHINGS):
+        points = averaging @ points
+    return points
