@@ -21,9 +21,11 @@ def text_of(page):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if EXAMPLE.search(text_of(page))], ids=lambda page: page.name
 )
-def test_examples_run(page, tmp_path, monkeypatch):
+def test_examples_run(page, request, tmp_path, monkeypatch):
     from napari.components import ViewerModel
 
+    if '"dinov2"' in "".join(EXAMPLE.findall(text_of(page))):
+        request.getfixturevalue("dinov2")
     monkeypatch.chdir(tmp_path)
     names = {"viewer": ViewerModel(), "__name__": "__main__"}
     for example in EXAMPLE.findall(text_of(page)):

@@ -11,9 +11,10 @@ from .pixels import over_slabs, read_values
 from .probes import probe
 from .raster import Raster
 
-# A fill lies this many times the range of the other values beyond them: less with many bands,
-# since no measured spectrum is one constant.
-FILL_GAP, FILL_GAP_OF_SPECTRA, MANY_BANDS = 3, 0.5, 8
+# A fill lies this many times the range of the other values beyond them. Less will do for a
+# customary number, and with many bands, since no measured spectrum is one constant.
+FILL_GAP, NEAR_GAP, MANY_BANDS = 20, 0.5, 8
+CUSTOMARY_FILLS = (-32768, -32767, -9999, -999, 32767, 65535)
 FILL_PIXELS, MOST_FILLS = 4, 3
 # With fewer levels than this an image is a drawing, whose flat areas are things, up to this gap.
 DRAWING_LEVELS, DRAWING_GAP = 16, 1000
@@ -37,8 +38,9 @@ def without_fills(raster: Raster) -> Raster:
     levels, index = np.unique(np.concatenate([part[0] for part in parts]), return_inverse=True)
     is_flat = np.bincount(index, np.concatenate([part[1] for part in parts])) >= FILL_PIXELS
     is_spectral = len(bands) >= MANY_BANDS
-    far = FILL_GAP_OF_SPECTRA if is_spectral else FILL_GAP
-    far = DRAWING_GAP if len(levels) < DRAWING_LEVELS else far
+    far = np.full(len(levels), DRAWING_GAP if len(levels) < DRAWING_LEVELS else FILL_GAP, float)
+    if len(levels) >= DRAWING_LEVELS:
+        far[is_spectral | np.isin(levels, CUSTOMARY_FILLS)] = NEAR_GAP
     for below, above in sorted(product(range(MOST_FILLS + 1), repeat=2), key=sum, reverse=True)[
         :-1
     ]:
@@ -47,7 +49,7 @@ def without_fills(raster: Raster) -> Raster:
         if last <= below or not is_flat[outer].all():
             continue
         gaps = np.maximum(levels[below] - levels[outer], levels[outer] - levels[last])
-        if gaps.min() > far * (levels[last] - levels[below]):
+        if (gaps > far[outer] * (levels[last] - levels[below])).all():
             found = replace(raster, fills=(*raster.fills, *levels[outer].tolist()))
             return found if is_spectral or _shows_something(found, bands) else raster
     return raster
@@ -98,8 +100,7 @@ def _may_have_fill(raster: Raster) -> bool:
     levels = np.unique(values if missing is None else values[~missing])[MOST_FILLS:-MOST_FILLS]
     if not len(levels):
         return True
-    far = FILL_GAP_OF_SPECTRA if raster.n_channels >= MANY_BANDS else FILL_GAP
-    floor, ceiling = levels[[0, -1]] + far * np.ptp(levels) * np.array([-1, 1])
+    floor, ceiling = levels[[0, -1]] + NEAR_GAP * np.ptp(levels) * np.array([-1, 1])
 
     def outliers(_: slice, slab: Raster) -> NDArray[Any]:
         stored = np.ma.getdata(slab.data)
@@ -114,6 +115,9 @@ def _may_have_fill(raster: Raster) -> bool:
 
     found, counts = np.unique(np.concatenate(over_slabs(raster, outliers)), return_counts=True)
     is_new = np.isfinite(found) & (found != raster.no_data)
+    if raster.n_channels < MANY_BANDS:
+        is_far = np.maximum(levels[0] - found, found - levels[-1]) > FILL_GAP * np.ptp(levels)
+        is_new &= is_far | np.isin(found, CUSTOMARY_FILLS)
     return bool((counts[is_new][_outermost(is_new.sum(), MOST_FILLS)] >= FILL_PIXELS).any())
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..features.components import component_colours
 from ..images.pixels import read_values
 from ..images.probes import fingerprint
 from ..images.raster import Raster
@@ -18,6 +19,7 @@ from ..measurement.statistics import Statistics, as_statistics, displayable, wri
 from ..measurement.tables import as_table
 from ..runtime import checkpoint, single_threaded_blas, warn
 from ..superpixels.oversegmentation import reading_notes
+from ..tiling.blocks import Lookup
 from . import inspection
 from .editing import checked_labels, divided, merged, overlaps, with_names
 from .labelling import Partition, n_possible, partition, relabelled, without_empty
@@ -157,6 +159,18 @@ class Segmentation:
         valid = self._run.pixels.image.superpixels > 0
         smoothed = self._run.pixels.smoothed(channels.reshape(-1, *valid.shape) * valid)
         return self.image.like_input(displayable(smoothed, self.image))
+
+    @cached_property
+    def feature_colours(self) -> Any:
+        """The first three components of `features` as an 8-bit colour picture; None for values."""
+        sums = self.model.method.summary.measurements.sums.get("block")
+        if sums is None:
+            return None
+        colours = component_colours(
+            sums, self.model.graph.sizes, self.settings.features == "dinov2"
+        )
+        picture = self._run.pixels.image.map_blocks(Lookup(colours), np.uint8, 3)
+        return np.moveaxis(self.image.unsqueezed(picture), 0, -1)
 
     def labelled(self) -> Any:
         """The labels made afresh, in the shape of `image`, whatever was done to `labels`."""
