@@ -10,6 +10,7 @@ import napari
 import numpy as np
 from PIL import Image
 
+from napari_llpd import samples
 from tests.plugin.driving import (
     click,
     close,
@@ -90,6 +91,16 @@ def settings(viewer):
     return widget
 
 
+def library(viewer):
+    undock(viewer, materials(viewer))
+    widget = dock(viewer, "Identify and unmix")
+    widget.library.shelf.put(samples.hyperspectral_library(), "field.csv")
+    settle(widget)
+    widget.take_names()
+    widget.table.select([2])
+    return widget
+
+
 def inspect(viewer):
     widget = segment(viewer)
     widget.classes.collapse()
@@ -147,6 +158,7 @@ SCENES = [
     time_lapse,
     strokes,
     materials,
+    library,
     settings,
     inspect,
     superpixels,

@@ -7,7 +7,7 @@ import napari_llpd as nl
 from napari_llpd.plugin.widgets.compare import CompareWidget
 from napari_llpd.plugin.widgets.hierarchy import HierarchyWidget
 from napari_llpd.plugin.widgets.targets import TargetsWidget
-from tests.plugin.driving import choose, click, cube, dock, quadrants, run, settle
+from tests.plugin.driving import choose, click, cube, dock, quadrants, run, settle, wait_until
 
 
 def test_superpixels_are_outlines_with_means_and_centres_on_request(viewer):
@@ -121,3 +121,14 @@ def test_compare_gives_the_scores_of_the_metrics(model):
     assert list(widget.scores.values()) == [f(labels, [truth], mask=truth > 0) for f in functions]
     widget.segments.value = model.add_labels(labels[1:])
     assert "must have one shape" in run(widget)
+
+
+def test_a_second_widget_is_a_tab_and_only_the_one_in_front_takes_clicks(viewer):
+    viewer.add_image(quadrants()[0])
+    first = dock(viewer)
+    run(first)
+    second = dock(viewer, "Hierarchy")
+    wait_until(lambda: first.native.visibleRegion().isEmpty(), 10)
+    assert not second.native.visibleRegion().isEmpty()
+    click(viewer, (5, 5))
+    assert not first.classes.table.selected

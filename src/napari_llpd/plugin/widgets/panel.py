@@ -9,7 +9,7 @@ from magicgui.widgets import Container
 from napari.layers import Image, Labels, Layer
 from napari.utils.theme import get_theme
 from qtpy.QtCore import Qt, QTimer
-from qtpy.QtWidgets import QFrame, QOpenGLWidget, QProgressBar, QScrollArea, QWidget
+from qtpy.QtWidgets import QFrame, QProgressBar, QScrollArea, QWidget
 
 from ...features.settings import FeatureSettings
 from ...images.raster import EmptyImageError, Raster
@@ -18,6 +18,7 @@ from ...runtime.settings import Settings
 from ..controls.basic import Fold, LayerChoice, Rows, Text, button, side_by_side
 from ..controls.form import SettingsForm
 from ..controls.picker import SourcePicker
+from ..docking import is_behind_a_tab, join_other_docks, make_canvas_current
 from ..jobs import JobRunner, WarmUps, explain
 from ..layers.outputs import Output
 from ..layers.ownership import find, is_ours, record_of
@@ -53,6 +54,10 @@ class Panel(Container):
         self._timer = QTimer(self.native)
         self._timer.setInterval(100)
         self._timer.timeout.connect(self._show_progress)
+        # napari gives the dock its place only after giving it this widget.
+        self._docking_timer = QTimer(self.native)
+        self._docking_timer.setSingleShot(True)
+        self._docking_timer.timeout.connect(lambda: join_other_docks(self.native))
         self.jobs.changed.connect(self._show_progress)
         self.jobs.failed.connect(self.complain)
         #: False once the dock is closed, when the controls may be gone.
@@ -165,20 +170,18 @@ class Panel(Container):
         yield
         while event.type == "mouse_move":
             yield
-        if event.button == 1 and max(abs(a - b) for a, b in zip(event.pos, start, strict=True)) < 4:
+        is_still = max(abs(a - b) for a, b in zip(event.pos, start, strict=True)) < 4
+        if event.button == 1 and is_still and not is_behind_a_tab(self.native):
             self.clicked(position)
 
     def _before_removal(self) -> None:
-        """napari frees a layer's textures in the current OpenGL context, and crashes in another."""
-        top = self.native
-        while top.parentWidget() is not None:
-            top = top.parentWidget()
-        for canvas in top.findChildren(QOpenGLWidget):
-            canvas.makeCurrent()
+        make_canvas_current(self.native)
 
     def _parent_changed(self, parent: Any) -> None:
         self._listen(parent is not None)
         self.warm_ups.set_allowed(parent is not None)
+        if parent is not None:
+            self._docking_timer.start(0)
         self._show_progress()
 
     def _listen(self, wanted: bool) -> None:
