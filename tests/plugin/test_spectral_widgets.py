@@ -110,7 +110,7 @@ def test_abundance_layers_replace_their_own_and_take_the_segments_colours(model,
     np.testing.assert_allclose([layer.data for layer in layers.values()], expected, atol=1e-6)
     colour = class_colours(model.layers["segments"], [2])[2]
     np.testing.assert_allclose(layers["label 2"].colormap.colors[-1], colour)
-    choose(widget.unmixing.materials, "the segments' matches")
+    choose(widget.unmixing.materials, "best matches")
     press(widget, widget.unmixing.button)
     assert list(share_layers(model)) == NAMES
 
@@ -231,3 +231,18 @@ def test_examples_apply_where_they_lie_and_to_their_image_and_frame(model):
     assert clicks not in widget.example.choices
     widget.picker.image.value = first
     assert widget.example.value == clicks
+
+
+def test_a_library_that_does_not_fit_and_removed_layers_leave_no_old_matches(model, widget):
+    fitting = widget.library.value
+    widget.library.shelf.put(nl.Library(("far",), np.array([8e3, 9e3]), [[1, 2]]), "thermal")
+    assert "share no band" in settle(widget)
+    assert widget.matches is None
+    widget.library.shelf.put(fitting, "field")
+    settle(widget)
+    for name in ("a", "segments"):
+        widget.unmixing.button.native.click()
+        model.layers.remove(name)
+        settle(widget)
+        assert widget.matches is None
+        assert not share_layers(model)

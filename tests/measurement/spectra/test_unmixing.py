@@ -163,6 +163,10 @@ def test_purest_pixels_are_nearer_the_truth_than_means_however_they_are_tiled():
     assert np.abs(found.spectra - PURE).max() < 0.4 * np.abs(means - PURE).max()
     tiled = nl.endmembers(da.from_array(labels, 32), da.from_array(data, (25, 40, 9)))
     np.testing.assert_allclose(tiled.spectra, found.spectra)
+    data[:3], data[::7, ::5, 4], data[..., 9] = np.nan, np.nan, np.nan
+    gapped = nl.endmembers(labels, data).spectra
+    assert np.isnan(gapped[:, 9]).all()
+    np.testing.assert_allclose(np.delete(gapped - found.spectra, 9, axis=1), 0, atol=0.01)
 
 
 def test_a_result_gives_a_plane_for_each_segment():

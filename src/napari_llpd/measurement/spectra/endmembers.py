@@ -55,8 +55,6 @@ def endmembers(
 
 def purest_spectra(frames: list[tuple[Any, Raster]]) -> tuple[NDArray[Any], NDArray[np.float64]]:
     """The labels that are present, and a row of physical values for each."""
-    import pandas as pd
-
     checkpoint("Finding the purest pixels")
     owners, pixels = sample_segments(frames)
     if not len(owners):
@@ -66,20 +64,31 @@ def purest_spectra(frames: list[tuple[Any, Raster]]) -> tuple[NDArray[Any], NDAr
         raise ValueError(
             f"there may be at most {MAX_ENDMEMBERS} labels, one a material; got {len(labels)}"
         )
-    means = pd.DataFrame(pixels).groupby(owners).mean().to_numpy()
+    groups = [pixels[owners == owner] for owner in range(len(labels))]
+    means = np.array([_mean(group) for group in groups])
     if (is_empty := np.isnan(means).all(axis=1)).any():
         raise ValueError(f"label {labels[is_empty][0]} lies only on pixels without data. Erase it")
-    bands = shared_bands(means, frames[0][1])
-    filled = np.where(np.isnan(pixels), means[owners], pixels)[:, bands]
-    purity = _shares(filled, means[:, bands])[np.arange(len(owners)), owners]
-    purity[np.isnan(pixels).all(axis=1)] = np.nan
-    median, high, highest = map(pd.Series(purity).groupby(owners).quantile, PURITY_QUANTILES)
-    is_pure = purity >= np.maximum(median, 2 * high - highest).to_numpy()[owners]
-    pure = pd.DataFrame(pixels[is_pure]).groupby(owners[is_pure]).mean().to_numpy()
-    return labels, np.where(np.isnan(pure), means, pure)
+    # A pixel's least-squares share of each mean is linear in it, where the shares sum to 1.
+    bands, directions = shared_bands(means, frames[0][1]), np.zeros(means.shape)
+    directions[:, bands] = np.linalg.pinv((means - means.mean(axis=0))[:, bands], rtol=1e-8).T
+    return labels, np.array(list(map(_purest_mean, groups, means, directions)))
 
 
-def _shares(pixels: NDArray[np.float64], spectra: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Each pixel's least-squares shares of some spectra. They sum to 1, and may be negative."""
-    centre = spectra.mean(axis=0)
-    return (pixels - centre) @ np.linalg.pinv(spectra - centre, rtol=1e-8) + 1 / len(spectra)
+def _purest_mean(
+    pixels: NDArray[np.float64], mean: NDArray[np.float64], direction: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    purity = pixels @ direction
+    if np.isnan(purity).any():
+        pixels = pixels[~np.isnan(pixels).all(axis=1)]
+        purity = np.nansum((pixels - mean) * direction, axis=1)
+    median, high, highest = np.quantile(purity, PURITY_QUANTILES)
+    pure = _mean(pixels[purity >= max(median, min(2 * high - highest, high))])
+    return np.where(np.isnan(pure), mean, pure)
+
+
+def _mean(pixels: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Over the pixels that have a value in each band; NaN where none has."""
+    if np.isfinite(mean := pixels.mean(axis=0)).all():
+        return mean
+    counts = np.isfinite(pixels).sum(axis=0)
+    return np.nansum(pixels, axis=0) / np.where(counts, counts, np.nan)

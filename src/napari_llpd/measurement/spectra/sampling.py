@@ -25,6 +25,8 @@ Sample = tuple[NDArray[Any], NDArray[Any]]
 def sample_segments(frames: list[tuple[Any, Raster]]) -> Sample:
     """Each sampled pixel's label, and its row of physical values, NaN where they are missing."""
     parts = map_with_progress(lambda frame: _of_frame(len(frames), *frame), frames, "Frame")
+    if len(parts) == 1:
+        return parts[0]
     labels, pixels = map(np.concatenate, zip(*parts, strict=True))
     return labels, pixels
 

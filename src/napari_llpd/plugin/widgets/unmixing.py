@@ -33,8 +33,8 @@ from .panel import ImagePanel, counted
 _MOST_LAYERS = 30
 _SHARE = "share of "
 _PUREST, _MATCHES, _TICKED = (
-    "the segments' purest pixels",
-    "the segments' matches",
+    "purest pixels",
+    "best matches",
     "library entries",
 )
 
@@ -50,7 +50,11 @@ class UnmixFold(Fold):
     ) -> None:
         self._owner, self._segments, self._matched = owner, segments, matched
         kinds = [(kind, kind) for kind in (_PUREST, _MATCHES, _TICKED)]
-        self.materials = Choice("Materials", "The pure spectra that pixels are mixed of.", kinds)
+        self.materials = Choice(
+            "Materials",
+            "What pixels are mixed of: each segment's purest pixels or match, or entries.",
+            kinds,
+        )
         self.entries = EntryList(owner)
         self.button = button("Unmix", "Add a layer for each material's share.", self.unmix)
         super().__init__("Unmix", self.materials, self.entries, self.button, is_open=True)
