@@ -10,7 +10,7 @@ from ..images.pixels import fill_gaps, has_data, over_slabs, pixels_with_data, r
 from ..images.raster import Raster
 from .settings import FeatureSettings
 
-SAMPLE_SIZE = 4096
+SAMPLE_SIZE, LEVEL_VALUES = 4096, 2**16
 # Far beyond any measurement once that is near 1, and still safe to multiply and add in float32.
 LARGEST = 1e18
 # A band whose mean is this many times the typical value holds a fault.
@@ -40,6 +40,8 @@ class BandMap:
 
     def __call__(self, raster: Raster) -> tuple[NDArray[np.float32], NDArray[np.bool_] | None]:
         """Components as (components, pixels), and the valid pixels, or None if all are."""
+        if (projected := self._projected_in_place(raster)) is not None:
+            return projected, None
         values, missing = read_values(raster, self.bands, self.offset, self.unit)
         valid = None if missing is None else fill_gaps(values, missing, self.means)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -54,6 +56,22 @@ class BandMap:
                 # A fill value near float32's limit overflows, and NaN must not reach the kernels.
                 np.fmin(np.fmax(values, -LARGEST), LARGEST, out=values)
         return values, valid
+
+    def _projected_in_place(self, raster: Raster) -> NDArray[np.float32] | None:
+        """Skip the copy and the search for gaps, if a gap could only be NaN and there is none."""
+        is_bare = self.gains is None and not self.by_angle and (self.offset, self.unit) == (0, 1)
+        if (
+            self.projection is None
+            or not is_bare
+            or raster.marks_gaps
+            or len(self.bands) < raster.n_channels
+        ):
+            return None
+        with np.errstate(all="ignore"):
+            values = self.projection @ np.asarray(raster.data, np.float32).reshape(
+                len(self.bands), -1
+            )
+            return values if np.isfinite(values.sum()) else None
 
 
 def fit_bands(raster: Raster, settings: FeatureSettings) -> BandMap:
@@ -72,7 +90,11 @@ def fit_bands(raster: Raster, settings: FeatureSettings) -> BandMap:
         return BandMap(bands, np.zeros(len(bands), np.float32))
 
     positions = _sample_positions(raster, bands, settings.seed)
-    sample = raster.pixels_at(positions)
+    # Levels need fewer pixels than covariances and quantiles do.
+    step = (
+        1 if settings.channel_scaling == "each" else 1 + len(bands) * len(positions) // LEVEL_VALUES
+    )
+    sample = raster.pixels_at(positions[::step])
     values, missing = read_values(sample, bands, dtype=np.float64)
     present = np.ones(values.shape, bool) if missing is None else ~missing
     if not is_plain:
@@ -211,6 +233,7 @@ def _covariance(spectra: NDArray[np.float32]) -> NDArray[np.float64]:
         return np.zeros((len(spectra), len(spectra)))
     usable -= np.median(usable[:, :: 1 + usable.shape[1] // 64], axis=1, keepdims=True)
     distances = np.einsum("bp,bp->p", usable, usable)
-    usable = usable[:, distances <= (1000 * np.quantile(distances, 0.95) or np.inf)]
+    is_near = distances <= (1000 * np.quantile(distances, 0.95) or np.inf)
+    usable = usable if is_near.all() else usable[:, is_near]
     usable -= usable.mean(axis=1, keepdims=True)
     return usable @ usable.T / usable.shape[1]

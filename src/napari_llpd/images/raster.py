@@ -74,6 +74,12 @@ class Raster:
         return self.rgb and self.n_channels == 4
 
     @property
+    def marks_gaps(self) -> bool:
+        """Whether anything but NaN or infinity can make a value missing."""
+        is_masked = self.mask is not None or self.has_alpha or np.ma.isMaskedArray(self.data)
+        return is_masked or self.no_data is not None or bool(self.fills)
+
+    @property
     def is_lazy(self) -> bool:
         return not isinstance(self.data, np.ndarray)
 
