@@ -96,7 +96,7 @@ def _has_flat_extreme(raster: Raster) -> bool:
 
     Searching all bands for fills would take as long as the unmixing.
     """
-    data = np.ma.getdata(raster.data)
+    data: Any = np.ma.getdata(raster.data)
     plane = np.array(data[len(data) // 3]).ravel()
     if np.isnan(plane).all():
         return True

@@ -68,9 +68,8 @@ class LibraryWidget(ImagePanel):
         self.head.add(self.segments, self.library)
         self.table: Any = ClassTable()
         self.table.setHorizontalHeaderLabels(["Label", "Name", "Best match"])
-        self.table.horizontalHeader().setSectionResizeMode(
-            _MATCH_COLUMN, QHeaderView.ResizeMode.Stretch
-        )
+        header: Any = self.table.horizontalHeader()
+        header.setSectionResizeMode(_MATCH_COLUMN, QHeaderView.ResizeMode.Stretch)
         self.names_button = button(
             "Take the names",
             "Name each segment after its best match. Names that you typed are kept.",
