@@ -13,7 +13,7 @@ import pytest
 import napari_llpd as nl
 from napari_llpd.images.raster import as_raster
 from napari_llpd.plugin.jobs import Job
-from napari_llpd.plugin.rehearsal import rehearse
+from napari_llpd.plugin.rehearsal import USUAL_IMAGES, rehearse
 from napari_llpd.plugin.widgets.segment import widget as segment_module
 from napari_llpd.plugin.widgets.segment.widget import SegmentWidget
 from napari_llpd.runtime import checkpoint
@@ -224,3 +224,11 @@ def test_a_rehearsal_takes_each_kind_of_image(shape):
             nl.segment, as_raster(np.zeros(shape, np.uint16), channel_axis=0, rgb=shape[0] == 3)
         )
     assert "Labelling pixels" in stages
+
+
+@pytest.mark.parametrize("like", USUAL_IMAGES)
+def test_a_rehearsal_takes_a_time_series(like):
+    stages = []
+    with nl.watch(stages.append):
+        rehearse(nl.segment, like, is_series=True)
+    assert any(stage and stage.startswith("Frame 13 of 13") for stage in stages)

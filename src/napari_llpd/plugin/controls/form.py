@@ -73,7 +73,7 @@ class SettingsForm:
         # A job's own settings come before those that it inherits.
         owners = [vars(base).get("__annotations__", {}) for base in reversed(kind.__mro__)]
         depth = {name: [name in owner for owner in owners].index(True) for name in declarations}
-        self.controls: dict[str, Field | Option] = {}
+        self.controls: dict[str, Any] = {}
         self._rows: dict[str, Rows] = {}
         self._hidden: Collection[str] = ()
         first = [name for name in _FIRST if name in declarations]

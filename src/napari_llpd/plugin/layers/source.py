@@ -178,7 +178,8 @@ class Source:
         axis = letters.index("C") if "C" in letters else None
         texts = (f"{key}={self._field_code(key, value)}" for key, value in fields.items())
         cube = Cube(data, axis, name=self.layer.name, **fields)
-        return Traced(cube, f"nl.Cube({code}, {axis}, {', '.join(texts)})")
+        arguments = "".join(f"        {text},\n" for text in (code, axis, *texts))
+        return Traced(cube, f"nl.Cube(\n{arguments}    )")
 
     def labels(self, layer: Labels, frame: Frame) -> Traced:
         """What a Labels layer shows on each pixel of `image(frame)`, and 0 where it shows nothing.

@@ -40,7 +40,8 @@ class CompareWidget(Panel):
         self._table = Rows(*self._readouts.values())
         self._table.visible = False
         self.body.add(self._table)
-        self.warm_up(lambda: _score(*[1 + np.tri(16, dtype=np.uint8)] * 2, skips_zero=True))
+        halves = 1 + np.tri(16, dtype=np.uint8)
+        self.warm_up(lambda: _score(halves, halves, True))
 
     def start(self) -> None:
         self._table.visible = False

@@ -1,7 +1,5 @@
 """The controls that say what to find, and the settings that follow from that."""
 
-from typing import Any
-
 from ....segmentation.presets import PRESETS, default_preset
 from ...controls.basic import Fold, Rows, tip
 from ...controls.form import SettingsForm
@@ -20,7 +18,7 @@ class PresetControl:
 
     def __init__(self, form: SettingsForm, head: Rows) -> None:
         self._form = form
-        self.choice: Any = form.controls["preset"]
+        self.choice = form.controls["preset"]
         #: The values of the preset on show.
         self.usual = dict(form.defaults)
         self.choice.label, self.choice.tooltip = "Find", tip(_HELP)

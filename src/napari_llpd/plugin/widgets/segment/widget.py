@@ -139,14 +139,16 @@ class SegmentWidget(ImagePanel):
     def used_settings(self, settings: Any, raster: Raster) -> Collection[str]:
         """Also rehearses a run with them, the first time that their kernels may be new."""
         method = {name: settings[name] for name in _IN_SIGHT}
-        kind = (raster.data.dtype, raster.n_channels, len(raster.shape), raster.rgb)
+        kind = (raster.data.dtype, raster.n_channels, len(raster.shape), self.picker.time.value)
         # A rehearsal must never start a download.
         if (
             settings.features != "dinov2"
-            and (key := (*kind, *method.values())) not in self._rehearsed
+            and (key := (*kind, raster.rgb, *method.values())) not in self._rehearsed
         ):
             self._rehearsed.add(key)
             self.warm_ups.add(partial(rehearse, segment, raster, **method), is_urgent=True)
+            if self.picker.time.value is not None:
+                self.warm_up(partial(rehearse, segment, raster, is_series=True, **method))
         return used_settings(settings, raster)
 
     def add_composite(self) -> None:
