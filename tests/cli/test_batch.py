@@ -104,6 +104,14 @@ def test_a_material_has_one_label_in_every_file(tmp_path):
     assert nl.read_cube("out/tile0_labels.tif").transform == UTM["transform"]
 
 
+def test_another_exposure_is_no_other_material(tmp_path):
+    for n, (gain, offset) in enumerate([(1, 0), (0.2, 0), (1, 4000), (3, 0), (0.5, 9000)]):
+        save(tmp_path / f"exposed/{n}.tif", (nuclei(5, n) * gain + offset).astype("u2"))
+    assert run("exposed") == 0
+    found = np.array([labels(f"{n}_labels.tif") for n in range(5)])
+    assert np.mean((found == found[0, 16, 16]) == (nuclei(5) > 700), axis=(1, 2)).min() > 0.98
+
+
 def test_separately_gives_what_segment_gives(images):
     assert run("in", "--separately", "--region-size", 5, "--format", "ome.zarr") == 0
     expected = nl.segment(nl.read_cube(images / "field4.tif"), 2, region_size=5).labels

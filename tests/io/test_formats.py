@@ -75,6 +75,31 @@ def test_a_stack_without_axes_is_not_guessed_at(tmp_path, is_appended):
     assert nl.read_cube(path, axes="TYX").n_frames == 5
 
 
+@pytest.mark.parametrize("shape", [(1, 32, 48), (32, 48, 1)])
+def test_a_stack_of_one_plane_is_that_plane(tmp_path, shape):
+    tifffile.imwrite(tmp_path / "a.tif", SERIES[0, 0, 0].reshape(shape))
+    cube = nl.read_cube(tmp_path / "a.tif")
+    assert (cube.data.shape, cube.channel_axis) == ((32, 48), None)
+
+
+def test_a_slide_is_its_pyramid_and_not_its_label(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.svs") as file:
+        for side, tile, text in [
+            (256, 64, "|MPP = 0.499"),
+            (9, 0, ""),
+            (64, 64, ""),
+            (9, 0, "label"),
+        ]:
+            options = {"tile": (tile, tile)} if tile else {"subfiletype": int(bool(text))}
+            options |= {"description": f"Aperio Image Library\n{text}", "metadata": None}
+            file.write(
+                np.full((side, side, 3), (200, 90, 150), "u1"), compression="jpeg", **options
+            )
+    cube = nl.read_cube(tmp_path / "a.svs")
+    assert (cube.data.shape, cube.rgb, cube.spacing) == ((3, 256, 256), True, (0.499, 0.499))
+    assert_allclose(cube.data[:, 9, 9], (200, 90, 150), atol=2)
+
+
 def test_one_of_several_positions_must_be_chosen(tmp_path):
     with tifffile.TiffWriter(tmp_path / "a.ome.tif") as file:
         for name, plane in zip(("A1", "A2", "label image"), SERIES[0, 0], strict=False):
@@ -85,7 +110,15 @@ def test_one_of_several_positions_must_be_chosen(tmp_path):
     assert_array_equal(nl.read_cube(tmp_path / "a.ome.tif", "A2").data, SERIES[0, 0, 1])
 
 
-@pytest.mark.parametrize("options", [{}, {"imagej": True}, {"ome": True, "compression": "zlib"}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"imagej": True},
+        {"imagej": True, "truncate": True},
+        {"ome": True, "compression": "zlib"},
+    ],
+)
 def test_a_stack_that_lacks_its_last_planes_is_refused(tmp_path, options):
     path = tmp_path / "a.tif"
     tifffile.imwrite(path, SERIES[0, 0], **options)
@@ -94,6 +127,17 @@ def test_a_stack_that_lacks_its_last_planes_is_refused(tmp_path, options):
         path.write_bytes(whole[: int(share * len(whole))])
         with pytest.raises(ValueError, match="truncated"):
             nl.read_cube(path)
+
+
+def test_a_cloud_optimised_map_that_is_cut_short_is_refused_at_once(tmp_path):
+    from rasterio.shutil import copy
+
+    data = np.tile(SERIES[0, :, 0], (10, 10))
+    copy(write_geotiff(tmp_path / "a.tif", data), tmp_path / "b.tif", driver="COG", blocksize=128)
+    assert_array_equal(nl.read_cube(tmp_path / "b.tif").data, data)
+    (tmp_path / "b.tif").write_bytes((tmp_path / "b.tif").read_bytes()[:-100])
+    with pytest.raises(ValueError, match=r"truncated.*ends after"):
+        nl.read_cube(tmp_path / "b.tif")
 
 
 def test_complex_numbers_are_refused(tmp_path):

@@ -16,11 +16,12 @@ from rasterio import Affine
 import napari_llpd as nl
 from napari_llpd.io.labels import layout
 from tests.io.awkward import QUADRANTS, UTM, assert_quadrants, built, quadrants, write_geotiff
+from tests.io.writers import write_envi
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 ENDINGS = (".tif", ".ome.tif", ".ome.zarr", ".hdr")
-NAMES = {1: "water", 2: "=1+1, {or} <b>é&amp;</b>", 4: "Ж;\n"}
+NAMES = {1: "water", 2: "=1+1, {or} <b>é&amp;</b>", 4: "Ж;\n\x1b"}
 LABELS = (QUADRANTS + 1) * (np.arange(40) >= 5)
 MOVIE = np.random.default_rng(0).integers(0, 5, (3, 6, 32, 40))
 TRANSFORMS = {
@@ -54,6 +55,20 @@ def test_gdal_finds_the_map(tmp_path, name, opened, transform):
         assert dataset.colormap(1)[1] == (0, 0, 255, 255)
         rasterio.shutil.copy(dataset, tmp_path / "copy.vrt", driver="VRT")
     assert ElementTree.parse(tmp_path / "copy.vrt").findall(".//Category")[1].text == "water"
+
+
+@pytest.mark.parametrize("angle", [-170, -90, -33.3, 12, 90, 180])
+@pytest.mark.parametrize("grid", ["1, 1, 5e5, 4e6, 5, 5", "2.5, 3, 512345.678, 4e6, 2.5, 7"])
+def test_a_rotated_map_info_survives(tmp_path, angle, grid):
+    info = f"map info = {{UTM, {grid}, 11, South, WGS-84, units=Meters, rotation={angle}}}"
+    like = nl.read_cube(write_envi(tmp_path, quadrants(2), extra=info))
+    nl.write_labels(tmp_path / "map.hdr", LABELS, like)
+    with (
+        rasterio.open(tmp_path / "scene.img") as image,
+        rasterio.open(tmp_path / "map.img") as found,
+    ):
+        assert found.transform.almost_equals(image.transform, 1e-6)
+        assert found.crs.to_epsg() == 32711
 
 
 def test_tifffile_finds_the_voxels(tmp_path):

@@ -25,7 +25,9 @@ def test_a_classifier_is_applied_and_a_bad_file_is_named(widget, tmp_path):
     image, truth = quadrants()
     nl.Classifier().fit(image, truth, names={1: "dark"}).save(tmp_path / "a.llpd")
     (tmp_path / "in/<b>bad.tif").write_text("no image")
-    widget.classifier.value, widget.objects.value = str(tmp_path / "a.llpd"), "dark"
+    widget.use_classifier(tmp_path / "a.llpd", tmp_path)
+    assert settle(widget) == "4 images found."
+    widget.objects.value = "dark"
     assert run(widget).startswith("3 labelled, 1 failed")
     assert widget.problems.value.startswith("<b>bad.tif is truncated")
     assert np.mean(nl.read_cube(tmp_path / "out/2_labels.tif").data == truth) > 0.98

@@ -1,7 +1,13 @@
-"""One set of materials for many files, found in windows of a few of them."""
+"""One set of materials for many files, found in windows of a few of them.
+
+Segmenting the windows together finds materials that no one file has all of. But where the files'
+exposures differ it tells files apart, and one window's classes do better, since a classifier
+allows for brightness. The classes are kept that best match what each window shows on its own.
+"""
 
 import itertools
 import math
+import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -29,6 +35,10 @@ if TYPE_CHECKING:
 # The most unlike of these windows are segmented together, as a time series' frames are.
 _MOST_WINDOWS = 2 * MOST_KEYS
 _MOST_VALUES = 2**26
+# So many windows judge the classes, and so many offer their own.
+_MOST_JUDGES, _MOST_RIVALS = 6, 3
+# In normalised mutual information. A smaller gain may be chance.
+_LEAST_GAIN = 0.05
 
 
 class SharedClasses(NamedTuple):
@@ -61,9 +71,8 @@ def find_shared_classes(
 ) -> SharedClasses | None:
     """Classes for the commonest kind of file that is segmented into materials, if there is one."""
     settings = SegmentSettings.from_keywords(keywords)
-    places = np.linspace(0, len(items) - 1, min(len(items), _MOST_WINDOWS)).round().astype(int)
     outlines = {}
-    for item in (items[place] for place in places):
+    for item in (items[place] for place in _evenly(len(items), _MOST_WINDOWS)):
         checkpoint(f"Finding classes that the files share: {item.title}")
         # A bad file is reported when its turn comes.
         with suppress(Exception):
@@ -79,10 +88,50 @@ def find_shared_classes(
         chosen = key_frames(Frames(series, settings.read))
     except EmptyImageError:
         return None
-    result = segment(replace(series, data=series.data[list(chosen)]), **keywords)
-    if result.n_segments < 2:
+    series = replace(series, data=series.data[list(chosen)])
+    with warnings.catch_warnings():
+        # A window may well hold fewer materials than were asked for.
+        warnings.filterwarnings("ignore", ".*segments were asked for")
+        result = _best_result(series, keywords)
+    if result is None:
         return None
     return SharedClasses(result.classifier(), kinds[0][0], brightest_label(result.table()))
+
+
+def _best_result(series: Cube, keywords: Mapping[str, Any]) -> Any:
+    """The segmentation of all the windows, or of one, whose classes carry best to the others."""
+    from sklearn.metrics import normalized_mutual_info_score
+
+    checkpoint("Finding classes that the files share")
+    together = segment(series, **keywords)
+    if together.n_segments < 2:
+        return None
+    frames = [series.frame(index) for index in _evenly(series.n_frames, _MOST_JUDGES)]
+    own = [segment(frame, **keywords) for frame in frames]
+
+    def agreement(result: Any) -> np.ndarray:
+        classifier = result.classifier()
+        pairs = ((classifier.predict(f), r.labels) for f, r in zip(frames, own, strict=True))
+        thinned = ([np.ravel(labels)[::7] for labels in pair] for pair in pairs)
+        return np.array([normalized_mutual_info_score(*pair) for pair in thinned])
+
+    usual, best, best_gain = agreement(together), together, _LEAST_GAIN
+    fullest = [
+        at
+        for at, result in enumerate(own)
+        if result.n_segments >= (keywords.get("n_segments") or 2)
+    ]
+    for index in (fullest[at] for at in _evenly(len(fullest), _MOST_RIVALS) if len(own) > 1):
+        gain = np.delete(agreement(own[index]) - usual, index).mean()
+        if gain > best_gain:
+            best, best_gain = own[index], gain
+    return best
+
+
+def _evenly(length: int, most: int) -> list[int]:
+    """The middles of equal parts of a range."""
+    count = min(length, most)
+    return [(2 * part + 1) * length // (2 * count) for part in range(count)]
 
 
 def _windows(

@@ -119,6 +119,8 @@ class Stored:
         for letter in "TCZ":
             if letter in axes and finest[letter] - (letter == "C" and self.has_alpha) == 1:
                 data, axes = data.squeeze(axes.index(letter)), axes.replace(letter, "")
+        if set(axes) == set("QYX") and sum(length > 1 for length in self.levels[0].shape) == 2:
+            data, axes = data.squeeze(), "YX"
         return Cube(data, **self.description(axes))
 
     def _no_data(self, value: float) -> float:

@@ -82,7 +82,10 @@ def image_layer(cubes: list[Cube]) -> LayerData:
     """A pyramid's levels as a picture, with a slider for bands. Only a few pixels are read."""
     cube, coarsest = cubes[0], cubes[-1].frame(0)
     has_bands = isinstance(cube.channel_axis, int)
-    raster = as_raster(coarsest if has_bands else replace(coarsest, channel_axis=None))
+    if not has_bands:
+        middle = tuple(length // 2 for length in coarsest.data.shape[:-3])
+        coarsest = Cube(coarsest.data[middle], None, no_data=cube.no_data)
+    raster = as_raster(coarsest)
     sample = sampled_values(raster)[: raster.n_channels - raster.has_alpha]
     arrays = [each.data for each in cubes]
     if cube.rgb:

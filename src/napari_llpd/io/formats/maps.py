@@ -135,7 +135,10 @@ class _Windows:
         window = tuple((min(span), max(span) + 1) for span in (rows, columns))
         with open_dataset(self.path, self.driver, overview_level=self.overview) as dataset:
             if self.has_mask:
-                alpha = dataset.read_masks([1], window=window).astype(self.dtype)
+                opaque = np.array(
+                    np.iinfo(self.dtype).max if self.dtype.kind != "f" else 1, self.dtype
+                )
+                alpha = (dataset.read_masks([1], window=window) > 0) * opaque
                 values = np.concatenate([dataset.read(window=window), alpha])[list(bands)]
             else:
                 values = dataset.read([band + 1 for band in bands], window=window)

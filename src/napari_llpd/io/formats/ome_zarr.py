@@ -32,7 +32,8 @@ def read_zarr(path: Path, variable: str | None) -> Stored:
     if variable not in images and (variable is not None or len(images) > 1):
         refuse_choice(path, shapes, variable)
     group: Any = images[variable or next(iter(images))]
-    version = _attributes(group)["multiscales"][0].get("version", "0.5")
+    described = _attributes(group)
+    version = described.get("version") or described["multiscales"][0].get("version", "0.4")
     if version not in ("0.4", "0.5"):
         raise ValueError(
             f"{path.name} is OME-Zarr {version}. Convert it to 0.4 or 0.5, as ngff-zarr does."

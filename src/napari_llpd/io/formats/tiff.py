@@ -26,6 +26,7 @@ _LETTERS = {"T": "T", "Z": "Z", "Y": "Y", "X": "X", "C": "C", "S": "C", "E": "C"
 _SLIDE_PARTS = ("thumbnail", "label", "macro", "overview")
 # The bits of a page's type that mark a reduced copy and a mask.
 _NO_IMAGE = 0b101
+_MOST_LEVELS = 32
 _MICROMETRES_IN = {2: 25400, 3: 1e4, 4: 1e3, 5: 1}
 # Programs fill in 72, 96 or 300 dots an inch where nothing was measured.
 _COARSEST_MEASURED = 25400 / 301
@@ -72,21 +73,34 @@ def read_tiff(path: Path, variable: str | None) -> Stored:
 
 def _check_whole(file: Any) -> None:
     """tifffile would return the pages that are left of a file that was cut short."""
-    handle = file.filehandle
     if not len(file.pages):
         raise EOFError("it has no page")
+    if _is_cut(file):
+        raise EOFError(
+            f"it ends after {file.filehandle.size:,} bytes, before all that it refers to"
+        )
+
+
+def _is_cut(file: Any) -> bool:
+    handle, first, n_pages = file.filehandle, file.pages.first, len(file.pages)
     handle.seek(file.pages.next_page_offset)
-    is_cut = handle.read(file.tiff.offsetsize) != bytes(file.tiff.offsetsize)
+    if handle.read(file.tiff.offsetsize) != bytes(file.tiff.offsetsize):
+        return True
     # OME's description comes last, and a tag whose value is gone is dropped.
-    first, last = file.pages.first, file.pages[-1]
     handle.seek(first.offset)
     (n_tags,) = struct.unpack(file.tiff.tagnoformat, handle.read(file.tiff.tagnosize))
-    is_cut = is_cut or (len(first.tags) < n_tags and not first.description)
-    for page in (last, *(last.pages or ())):
-        ends = np.add(page.dataoffsets, page.databytecounts, dtype=np.int64)
-        is_cut = is_cut or not len(ends) or ends.max() > handle.size
-    if is_cut:
-        raise EOFError(f"it ends after {handle.size:,} bytes, before all that it refers to")
+    if len(first.tags) < n_tags and not first.description:
+        return True
+    # Planes are stored in order, but a pyramid's levels may come in any.
+    pages = [file.pages[at] for at in range(n_pages) if at < _MOST_LEVELS or at == n_pages - 1]
+    pages += pages[-1].pages or ()
+    ends = [np.add(page.dataoffsets, page.databytecounts, dtype=np.int64) for page in pages]
+    if any(not len(each) or each.max() > handle.size for each in ends):
+        return True
+    # A large ImageJ stack has one page, which the other planes simply follow.
+    n_planes = (file.imagej_metadata or {}).get("images", 1) if n_pages == 1 else 1
+    start = first.dataoffsets[0]
+    return first.offset < start and first.nbytes + 8 < handle.size - start < n_planes * first.nbytes
 
 
 def _images(file: Any) -> dict[str, int]:
@@ -114,8 +128,8 @@ def _is_map(path: Path, file: Any) -> bool:
 
 def _needs_converting(page: Any) -> bool:
     """Whether the colours are stored as inks, Lab or YCbCr. JPEG's decoder converts the last."""
-    space = page.photometric.name
-    return space in ("SEPARATED", "CIELAB") or (space == "YCBCR" and page.jpegtables is None)
+    space, is_jpeg = page.photometric.name, "JPEG" in page.compression.name
+    return space in ("SEPARATED", "CIELAB") or (space == "YCBCR" and not is_jpeg)
 
 
 def _describe(

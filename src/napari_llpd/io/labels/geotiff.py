@@ -48,5 +48,6 @@ def _write_categories(path: Path, names: dict[int, str]) -> None:
     band = ElementTree.SubElement(root, "PAMRasterBand", band="1")
     categories = ElementTree.SubElement(band, "CategoryNames")
     for label in range(max(names) + 1):
-        ElementTree.SubElement(categories, "Category").text = names.get(label, "")
+        name = "".join(filter(str.isprintable, names.get(label, "")))
+        ElementTree.SubElement(categories, "Category").text = name
     ElementTree.ElementTree(root).write(path, encoding="utf-8")

@@ -110,6 +110,14 @@ class BatchWidget(Panel):
 
         self.jobs.submit("run", work, done)
 
+    def use_classifier(self, path: Path, images: Path | None = None) -> None:
+        """Get ready to apply a saved classifier, to this folder unless another is chosen."""
+        self.method.value, self.classifier.value = "apply", str(path)
+        if images is not None and not self.images.value:
+            self.images.value = str(images)
+            self.out.value = self.out.value or str(images / "results")
+        self._count_images()
+
     def cancel(self) -> None:
         super().cancel()
         self.say("Stopped. Run goes on from here.")
