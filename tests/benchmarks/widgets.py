@@ -62,6 +62,16 @@ def grey(viewer):
     return partial(nl.segment, image)
 
 
+def time_lapse(viewer):
+    frames = np.stack([np.roll(data.coins(), shift, axis=0) for shift in range(16)])
+    viewer.add_image(frames, axis_labels=tuple("tyx"))
+    return partial(nl.segment, nl.Cube(frames, None, axes="TYX"))
+
+
+def on_all_frames(widget):
+    widget.picker.frames.value = True
+
+
 def lazy_photograph(repeats, viewer):
     image = np.tile(data.coffee(), (repeats, repeats, 1))
     levels = [da.from_array(image[::step, ::step], 1024) for step in (1, 2, 4, 8, 16)]
@@ -114,6 +124,7 @@ CASES = {
     "Segment, 54 MP on Dask": Case("Segment", partial(lazy_photograph, 15), at_full_resolution),
     "Segment, 100×400×400 cube": Case("Segment", partial(cube, nl.segment, (400, 400))),
     "Segment, 64×256×256 volume": Case("Segment", volume),
+    "Segment, 16 frames of 303×384": Case("Segment", time_lapse, on_all_frames),
     "Superpixels, 0.24 MP": Case("Superpixels", partial(photograph, nl.slic, 1)),
     "Superpixels, 6 MP": Case("Superpixels", partial(photograph, nl.slic, 5)),
     "Hierarchy, 0.24 MP": Case("Hierarchy", partial(photograph, nl.segment_hierarchy, 1)),
