@@ -1,6 +1,6 @@
 """The peak memory of reading a 1 GB GeoTIFF, segmenting it and writing the map. Linux only.
 
-    python -m tests.benchmarks.geotiff [tiles] [strips] [colour]
+    python -m tests.benchmarks.geotiff [tiles] [strips] [colour] [cube]
 
 Each writes 1 GB to the temporary folder.
 """
@@ -22,6 +22,7 @@ KINDS = {
     "tiles": (8, "uint16", TILED),
     "strips": (8, "uint16", {}),
     "colour": (3, "uint8", TILED),
+    "cube": (128, "uint16", TILED),
 }
 _SIDE_OF_A_FIELD = 16
 # A process of its own, so that the figure is all that it ever held, libraries included.
@@ -37,7 +38,9 @@ print(time.perf_counter() - start, int(peak.split()[1]) * 1024)
 
 def write_scene(path, n_bands, dtype, layout):
     side = math.ceil(math.sqrt(2**30 / n_bands / np.dtype(dtype).itemsize) / 512) * 512
-    scene = inputs.cube(side // _SIDE_OF_A_FIELD, side // _SIDE_OF_A_FIELD, 8)[:n_bands].clip(0)
+    scene = inputs.cube(side // _SIDE_OF_A_FIELD, side // _SIDE_OF_A_FIELD, max(n_bands, 8))[
+        :n_bands
+    ].clip(0)
     top = min(np.iinfo(dtype).max, 10_000)
     scene = (scene / scene.max() * 0.9 * top).astype(dtype)
     noise = np.random.default_rng(0).integers(0, top // 50, (n_bands, 609, side), dtype)

@@ -126,9 +126,10 @@ class Work:
     def _process(self, item: Item, cube: Cube) -> tuple[str, ...]:
         labels, names, colours, notes = self._label(cube)
         ledger, outputs = Ledger(self.folder), self.outputs(item)
+        if (ledger.entry(item.stem) or {}).get("is_writing"):
+            for path in outputs.values():
+                remove_partial(path)
         entry = ledger.begin(item, list(outputs.values()))
-        for path in outputs.values():
-            remove_partial(path)
         write_labels(outputs["labels"], labels, cube, names, colours)
         if not isinstance(labels, np.ndarray):
             # Lazy labels would be computed again, and are quicker read.

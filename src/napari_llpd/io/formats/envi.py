@@ -1,6 +1,7 @@
 """ENVI images: a text header beside a flat binary file."""
 
 import math
+import os
 import re
 import warnings
 from collections.abc import Callable
@@ -114,15 +115,19 @@ def find_header(path: Path) -> Path | None:
         return path
     names = [base + suffix for base in (path.name, path.stem) for suffix in (".hdr", ".HDR")]
     exact = (path.parent / name for name in names if (path.parent / name).is_file())
-    # On Windows, where most of these pairs are made, the case of names does not count.
-    return next(exact, None) or next(iter(_named(path.parent, names, "name")), None)
+    found = next(exact, None)
+    if found is None and path.suffix.lower() in ("", *DATA_SUFFIXES):
+        alike = _namesakes(path.parent, path.name) + _namesakes(path.parent, path.stem)
+        found = next((each for each in alike if each.suffix.lower() == ".hdr"), None)
+    return found
 
 
-def _named(folder: Path, names: list[str], part: str) -> list[Path]:
-    """The files whose "name" or "stem" is one of these, in any case."""
-    wanted = {name.lower() for name in names}
-    paths = (path for path in folder.iterdir() if getattr(path, part).lower() in wanted)
-    return sorted(filter(Path.is_file, paths))
+def _namesakes(folder: Path, stem: str) -> list[Path]:
+    """The files with this stem. Case does not count on Windows, where most pairs are made."""
+    stem = stem.lower()
+    # Names are sifted as text, which a folder of thousands of scenes makes worth while.
+    paths = (folder / name for name in os.listdir(folder) if name.lower().startswith(stem))  # noqa: PTH208
+    return sorted(path for path in paths if path.stem.lower() == stem and path.is_file())
 
 
 def _is_named_as_data(path: Path, header: Path) -> bool:
@@ -134,7 +139,7 @@ def find_data(header: Path, n_bytes: int | None = None) -> Path:
     """The data file of a header. Its size settles a doubt."""
     if header.with_suffix("").is_file():
         return header.with_suffix("")
-    siblings = [path for path in _named(header.parent, [header.stem], "stem") if path != header]
+    siblings = [path for path in _namesakes(header.parent, header.stem) if path != header]
     siblings = [path for path in siblings if path.stem == header.stem] or siblings
     # In "scene.hdr, scene.raw, scene.img, scene.img.hdr" the .img belongs to the other header.
     siblings = [path for path in siblings if not path.with_name(f"{path.name}.hdr").is_file()]
