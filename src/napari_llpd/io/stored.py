@@ -15,7 +15,7 @@ from .errors import reporting_damage
 
 #: A larger image stays in its file until a part of it is needed.
 MAX_EAGER_BYTES = 2**26
-_CHUNK_BYTES = 2**23
+_CHUNK_BYTES, _LARGEST_CHUNK_BYTES = 2**23, 2**25
 _SPACE = "ZYX"
 
 
@@ -158,9 +158,12 @@ class Stored:
         source = self.levels[level]
         # A task needs all of a pixel's channels, but only one frame.
         wanted = tuple({"T": 1, "C": -1}.get(letter, "auto") for letter in self.axes)
-        chunks = da.core.normalize_chunks(
-            wanted, source.shape, _CHUNK_BYTES, source.dtype, getattr(source, "chunks", None)
-        )
+        blocks = getattr(source, "chunks", None) or (1,) * len(wanted)
+        # A file's block is decoded whole, so a chunk that splits it does the work several times.
+        sides = zip(wanted, source.shape, blocks, strict=True)
+        least = math.prod(length if want == -1 else block for want, length, block in sides)
+        limit = int(np.clip(least * source.dtype.itemsize, _CHUNK_BYTES, _LARGEST_CHUNK_BYTES))
+        chunks = da.core.normalize_chunks(wanted, source.shape, limit, source.dtype, blocks)
         meta = np.empty((0,) * len(self.axes), source.dtype)
         reader = _Reporting(self.path, source, source.shape, source.dtype, len(self.axes))
         return da.from_array(reader, chunks, name=False, fancy=False, meta=meta)
