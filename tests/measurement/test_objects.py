@@ -92,6 +92,40 @@ def test_pinholes_split_nothing_and_stay_holes():
     np.testing.assert_array_equal(separate_objects(mask), mask)
 
 
+def test_specks_do_not_set_the_size():
+    large = balls((200, 200), (50, 50, 25), (140, 60, 22), (100, 150, 28))
+    rng = np.random.default_rng(0)
+    specks = (rng.random(large.shape) < 0.03) & ~ndimage.binary_dilation(large, iterations=3)
+    labels = separate_objects(large | specks, large + rng.normal(0, 0.2, large.shape))
+    np.testing.assert_array_equal(labels, ndimage.label(large)[0])
+
+
+def test_a_bright_object_loses_its_glow_but_a_dim_one_keeps_its_body():
+    shape = (60, 200)
+    usual, bright = balls(shape, (30, 30, 12), (30, 70, 12)), balls(shape, (30, 110, 6))
+    cell, spot = balls(shape, (30, 165, 20)), balls(shape, (30, 170, 5))
+    image = ndimage.gaussian_filter(1.0 * usual + 20 * bright + cell + 10 * spot, 2)
+    mask = image > 0.5
+    labels, whole = (separate_objects(mask, image, trim_glow=on) > 0 for on in (True, False))
+    np.testing.assert_array_equal(whole, mask)
+    assert mask[:, 90:135].sum() > 2.3 * bright.sum()
+    assert labels[:, 90:135].sum() == pytest.approx(bright.sum(), rel=0.35)
+    np.testing.assert_array_equal(labels[:, np.r_[:90, 135:200]], mask[:, np.r_[:90, 135:200]])
+
+
+@pytest.mark.parametrize("excess", [3, 10])
+def test_bright_spots_split_nothing(excess):
+    rng, centres = np.random.default_rng(2), np.mgrid[30:140:50, 30:140:50].reshape(2, -1).T
+    cells = balls((160, 160), *((*centre, 20) for centre in centres))
+    spots = balls(
+        (160, 160), *((*at, 4) for at in centres.repeat(3, 0) + rng.uniform(-10, 10, (27, 2)))
+    )
+    image = ndimage.gaussian_filter(cells + excess * 1.0 * spots, 1) + rng.normal(
+        0, 0.05, (160, 160)
+    )
+    np.testing.assert_array_equal(separate_objects(cells, image), ndimage.label(cells)[0])
+
+
 def test_small_objects_and_those_at_the_border():
     mask = balls((60, 120), (3, 20, 12), (30, 60, 12), (30, 90, 6), (50, 10, 1))
     sizes = np.bincount(ndimage.label(mask)[0].ravel())[1:].tolist()
@@ -125,12 +159,14 @@ def test_any_mask_is_covered_by_connected_objects(shape, share, monkeypatch):
     rng = np.random.default_rng(0)
     mask = np.asfortranarray(rng.random(shape) < share)
     image = mask + rng.normal(0, 0.2, shape)
-    labels = separate_objects(mask, image, min_size=0)
+    labels = separate_objects(mask, image, min_size=0, trim_glow=False)
     np.testing.assert_array_equal(labels > 0, mask)
     for label in range(1, labels.max() + 1):
         assert ndimage.label(labels == label, np.ones((3,) * len(shape)))[1] == 1
     monkeypatch.setattr(basins, "CHUNK_PIXELS", 7)
-    np.testing.assert_array_equal(separate_objects(mask * 255, image, min_size=0), labels)
+    np.testing.assert_array_equal(
+        separate_objects(mask * 255, image, min_size=0, trim_glow=False), labels
+    )
 
 
 @pytest.mark.parametrize(

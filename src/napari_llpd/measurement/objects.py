@@ -14,7 +14,8 @@ from ..runtime import checkpoint, map_with_progress
 from ..runtime.settings import Settings, setting
 from .frames import paired_frames
 from .separation import constants
-from .separation.joining import Sizes, cues, join, object_sizes
+from .separation.glow import glowing
+from .separation.joining import Sizes, cues, join, object_sizes, weighed
 from .separation.landscape import mask_basins
 
 # A frame is worked on whole, in about 40 bytes a pixel.
@@ -46,6 +47,12 @@ class ObjectSettings(Settings):
     drop_border: bool = setting(
         False, bool, "Drop at the border", "Drop the objects that the image's border cuts."
     )
+    trim_glow: bool = setting(
+        True,
+        bool,
+        "Trim glow",
+        "Take the wide, dim rim off an object so bright that the class holds its glow too.",
+    )
 
 
 def separate_objects(
@@ -73,7 +80,7 @@ def separate_objects(
     channel_axis, rgb, spacing, no_data
         As for `measure`.
     **settings
-        `diameter`, `min_size` and `drop_border`: see `ObjectSettings`.
+        `diameter`, `min_size`, `drop_border` and `trim_glow`: see `ObjectSettings`.
 
     Returns
     -------
@@ -138,28 +145,37 @@ def _separated(
         """The pixels in a disc or sphere."""
         return math.pi * diameter**mask.ndim / (2 * mask.ndim) / math.prod(aspect)
 
-    basins, has_image = mask_basins(mask, image, aspect)
+    basins, brightness = mask_basins(mask, image, aspect)
     if settings.diameter is None:
         usual = object_sizes(basins)
     else:
         usual = Sizes(pixels_across(settings.diameter), constants.STATED_SPREAD)
-    weights = constants.WEIGHTS if has_image else constants.WEIGHTS_WITHOUT_IMAGE
+    weights = constants.WEIGHTS_WITHOUT_IMAGE if brightness is None else constants.WEIGHTS
     objects = join(
-        basins, lambda regions, borders, _: cues(regions, borders, usual, mask.ndim) @ weights
+        basins,
+        lambda regions, borders, _: weighed(cues(regions, borders, usual, mask.ndim), weights),
     )
 
     # Basins cover the mask's pinholes too.
-    is_inside = mask.ravel()[basins.pixels]
-    pixels, owners = basins.pixels[is_inside], basins.owners[is_inside]
-    sizes = np.bincount(objects, np.bincount(owners, minlength=len(objects)), len(objects))
+    is_inside = mask.take(basins.pixels)
+    pixels, owners = basins.pixels[is_inside], objects.take(basins.owners[is_inside])
+    sizes, glow = np.bincount(owners), pixels[:0]
+    if settings.trim_glow and brightness is not None:
+        glow = glowing(pixels, owners, brightness, aspect)
+        np.subtract.at(sizes, owners[glow], 1)
     speck = min(constants.SPECK * usual.typical, pixels_across(constants.WIDEST_SPECK))
     is_kept = sizes >= max(speck if settings.min_size is None else settings.min_size, 1)
     labels = np.zeros(mask.shape, np.int32)
+
+    def paint(numbers: NDArray[np.int32]) -> None:
+        labels.ravel()[pixels] = numbers
+        labels.ravel()[pixels[glow]] = 0
+
     if settings.drop_border:
-        labels.ravel()[pixels] = owners + 1
+        paint(owners + 1)
         for axis in np.flatnonzero(np.array(mask.shape) > 1):
             cut = labels.take([0, -1], axis)
-            is_kept[objects[cut[cut > 0] - 1]] = False
+            is_kept[cut[cut > 0] - 1] = False
     # Basins are in reading order, and an object is named by its first.
-    labels.ravel()[pixels] = (np.cumsum(is_kept, dtype=np.int32) * is_kept)[objects][owners]
+    paint((np.cumsum(is_kept, dtype=np.int32) * is_kept).take(owners))
     return labels

@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 
 from napari_llpd.images.raster import as_raster
 from napari_llpd.measurement.separation import constants
-from napari_llpd.measurement.separation.joining import CUES, cues, join, object_sizes
+from napari_llpd.measurement.separation.joining import CUES, cues, join, object_sizes, weighed
 from napari_llpd.measurement.separation.landscape import mask_basins
 from tests.benchmarks.labelled import NUCLEI_SETS, load_set, object_f1
 from tests.benchmarks.measuring import print_table
@@ -46,7 +46,9 @@ class Case:
             is_apart = np.not_equal(*sides[..., 1:].argmax(axis=-1))
             is_pure = (2 * sides[..., 1:].max(axis=-1) > sides.sum(axis=-1)).all(axis=0)
             found = cues(regions, borders, self.usual, self.mask.ndim)
-            strengths = found[:, 0] + 2 * is_apart - 1 if weights is None else found @ weights
+            strengths = (
+                found[:, 0] + 2 * is_apart - 1 if weights is None else weighed(found, weights)
+            )
             # Only the borders that are being decided: each region's weakest, or all at the end.
             weakest = np.full(len(owners), np.inf)
             np.minimum.at(weakest, borders.pairs.ravel(), strengths.repeat(2))
@@ -61,7 +63,9 @@ class Case:
 
     def f1(self, weights) -> float:
         n_axes, labels = self.mask.ndim, np.zeros(self.mask.shape, int)
-        objects = join(self.basins, lambda *found: cues(*found[:2], self.usual, n_axes) @ weights)
+        objects = join(
+            self.basins, lambda *found: weighed(cues(*found[:2], self.usual, n_axes), weights)
+        )
         is_kept = (
             np.bincount(objects, self.basins.regions.sizes) >= constants.SPECK * self.usual.typical
         )
@@ -77,7 +81,9 @@ def samples() -> Iterator[tuple]:
             yield name, sample.image, top_hat_mask(signed), sample.instances, (1.0, 1.0)
     for seed, kind in enumerate(list(KINDS) * 4):
         labels, image = clumps(kind, seed)
-        yield "drawn", image, ndimage.gaussian_filter(image, 0.7) > 0.4, labels, (1.0, 1.0)
+        # Half of the masks are too generous, so that only valleys part their objects.
+        sigma, threshold = (0.7, 0.4) if seed < 8 else (1.5, 0.2)
+        yield "drawn", image, ndimage.gaussian_filter(image, sigma) > threshold, labels, (1.0, 1.0)
     for seed, kind in enumerate(KINDS):
         labels, image = clumps(kind, seed, (24, 90, 90), (3, 1, 1), radius=7 + seed)
         yield "drawn 3-D", image, image > 0.4, labels, (3.0, 1.0, 1.0)

@@ -15,7 +15,8 @@ CHUNK_PIXELS = 2**17
 
 class Regions(NamedTuple):
     """A row for each region. `sums` are those of 1, z, y, x, zz, yy, xx, zy, zx and yx, in pixels.
-    `light` has the sums of depth and of depth × brightness. `peaks` is the greatest depth."""
+    `light` has the sums of depth and of depth × brightness, and the number of pixels on the mask's
+    outline. `peaks` is the greatest depth."""
 
     sums: NDArray[np.float64]
     light: NDArray[np.float64]
@@ -27,7 +28,8 @@ class Regions(NamedTuple):
 
 
 class Borders(NamedTuple):
-    """A row for each pair of regions that touch, with `light` and `peaks` as for `Regions`."""
+    """A row for each pair of regions that touch, with `peaks` as for `Regions`.
+    `light` has the sums of depth, of depth × brightness and of depth × relief."""
 
     pairs: NDArray[np.int32]
     light: NDArray[f32]
@@ -48,9 +50,13 @@ def find_basins(
     height: NDArray[f32],
     depth: NDArray[f32],
     brightness: NDArray[f32],
+    relief: NDArray[f32],
     aspect: tuple[float, ...],
 ) -> Basins:
-    """Give each pixel to the peak of `height` that it climbs to, which is positive in the mask."""
+    """Give each pixel to the peak of `height` that it climbs to, which is positive in the mask.
+
+    `relief` is the brightness over that of a pixel's surroundings.
+    """
     padded = np.zeros(np.add(mask.shape, 2), f32)
     np.multiply(height, mask, out=padded[(slice(1, -1),) * mask.ndim])
     strides = np.array(padded.strides) // padded.itemsize
@@ -69,8 +75,9 @@ def find_basins(
     count = _number_peaks(numbers, places, owners)
 
     checkpoint()
-    regions = Regions(np.zeros((count, 10)), np.zeros((count, 2)), np.zeros(count))
+    regions = Regions(np.zeros((count, 10)), np.zeros((count, 3)), np.zeros(count))
     depth, brightness = depth.ravel(), brightness.ravel()
+    maps = depth, brightness, relief.ravel()
     _describe(pixels, owners, depth, brightness, mask.shape[-2], mask.shape[-1], *regions)
 
     neighbours = half @ (np.array(mask.strides) // mask.itemsize)
@@ -79,12 +86,10 @@ def find_basins(
     def borders_within(start: int, stop: int) -> Borders:
         most = (stop - start) * len(half)
         found = Borders(
-            np.empty((most, 2), np.int32), np.empty((most, 2), f32), np.empty(most, f32)
+            np.empty((most, 2), np.int32), np.empty((most, 3), f32), np.empty(most, f32)
         )
         part = slice(start, stop)
-        n_found = _contacts(
-            numbers, places[part], offsets, pixels[part], neighbours, depth, brightness, *found
-        )
+        n_found = _contacts(numbers, places[part], offsets, pixels[part], neighbours, *maps, *found)
         return gathered(Borders._make(column[:n_found] for column in found), everyone)
 
     parts = zip(*spread(borders_within, len(places), CHUNK_PIXELS), strict=True)
@@ -161,16 +166,18 @@ def _describe(
         first, owner = index, owners[index]
         row, column = divmod(pixels[first], width)
         end = min(first + width - column, len(pixels))
-        weights = total = peak = 0.0
+        weights = total = outline = peak = 0.0
         shift = pixels[first] - first
         while index < end and owners[index] == owner and pixels[index] == index + shift:
             weight, value = depth[pixels[index]], brightness[pixels[index]]
             weights += weight
             total += weight * value
+            outline += weight <= 1
             peak = max(peak, weight)
             index += 1
         light[owner, 0] += weights
         light[owner, 1] += total
+        light[owner, 2] += outline
         peaks[owner] = max(peaks[owner], peak)
         length = index - first
         z, y, x = float(row // height), float(row % height), column + (length - 1) / 2
@@ -188,6 +195,7 @@ def _contacts(
     neighbours: NDArray[np.intp],
     depth: NDArray[f32],
     brightness: NDArray[f32],
+    relief: NDArray[f32],
     pairs: NDArray[np.int32],
     light: NDArray[f32],
     peaks: NDArray[f32],
@@ -206,5 +214,6 @@ def _contacts(
                 pairs[count, 0], pairs[count, 1] = own - 1, other - 1
                 light[count, 0] = peaks[count] = min(depth[here], depth[there])
                 light[count, 1] = peaks[count] * min(brightness[here], brightness[there])
+                light[count, 2] = peaks[count] * min(relief[here], relief[there])
                 count += 1
     return count

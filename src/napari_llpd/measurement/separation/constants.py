@@ -1,10 +1,13 @@
 """The tuned values. `python -m tests.benchmarks.objects.fit` prints the weights."""
 
 # Of the cues in `joining.CUES`. A border stays where the weighted sum is positive.
-WEIGHTS = (16.0, 4.2, 8.6, 6.8, 1.8, 0.6, 1.3, -2.2)
-WEIGHTS_WITHOUT_IMAGE = (6.8, 0.0, 0.0, 28.7, -0.0, 2.2, 1.3, -1.7)
+WEIGHTS = (14.4, 6.8, 2.3, 7.1, 6.2, 1.6, 0.3, 1.4, -2.1)
+WEIGHTS_WITHOUT_IMAGE = (7.0, 0.0, 0.0, 0.0, 29.0, -0.0, 2.3, 1.3, -1.6)
 # A first count, which only finds the typical size, cuts at necks and valleys as deep as this.
 CLEAR_BORDER = 0.2
+# No cut stays whose neck, valley and crease, which counts so many times, add up to less.
+FAINTEST_BORDER = 0.04
+CREASE_WORTH = 5
 # The spread of the logarithm of sizes: what is added to a measured one, and that of a stated size.
 LEAST_SPREAD = 0.1
 STATED_SPREAD = 0.35
@@ -27,3 +30,9 @@ HOLE = 0.03
 SPECK = 0.05
 # No object that is more pixels across than this is a speck, however large the others are.
 WIDEST_SPECK = 8
+
+# Glow is under this part of the brightest value within so many pixels, and is trimmed from an
+# object of which it makes up this share.
+GLOW_LEVEL = 1 / 3
+GLOW_REACH = 6
+GLOW_SHARE = 1 / 3

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ...runtime import checkpoint, kernel
 from .basins import Basins, Borders, Regions, gathered
-from .constants import CLEAR_BORDER, LEAST_SPREAD
+from .constants import CLEAR_BORDER, CREASE_WORTH, FAINTEST_BORDER, LEAST_SPREAD, WIDEST_SPECK
 
-CUES = ("neck", "valley", "step", "misfit", "smaller", "together", "unusual", "constant")
+CUES = ("neck", "valley", "crease", "step", "misfit", "smaller", "together", "unusual", "constant")
 
 # From the regions, their borders and each basin's region, to each border's strength.
 Judge = Callable[[Regions, Borders, NDArray[np.int32]], NDArray[np.float64]]
@@ -60,8 +60,8 @@ def _join_weakest(
         if weakest[kept] == weakest[gone] == border:
             for column in range(sums.shape[1]):
                 sums[kept, column] += sums[gone, column]
-            light[kept, 0] += light[gone, 0]
-            light[kept, 1] += light[gone, 1]
+            for column in range(light.shape[1]):
+                light[kept, column] += light[gone, column]
             peaks[kept], heirs[gone] = max(peaks[kept], peaks[gone]), kept
             n_joined += 1
     return n_joined
@@ -69,7 +69,8 @@ def _join_weakest(
 
 def typical_size(sizes: NDArray[Any]) -> float:
     """A median that neither many specks nor a few clumps decide."""
-    return float(np.quantile(sizes, 0.5, weights=np.sqrt(sizes), method="inverted_cdf"))
+    weights = np.sqrt(sizes) * sizes / (sizes + WIDEST_SPECK**2)
+    return float(np.quantile(sizes, 0.5, weights=weights, method="inverted_cdf"))
 
 
 def object_sizes(basins: Basins) -> Sizes:
@@ -77,7 +78,7 @@ def object_sizes(basins: Basins) -> Sizes:
 
     def judge(regions: Regions, borders: Borders, _: object) -> NDArray[np.float64]:
         neck, valley, _ = _light_cues(regions, borders)
-        return neck + np.maximum(valley, 0) - CLEAR_BORDER
+        return neck + valley - CLEAR_BORDER
 
     sizes = np.bincount(join(basins, judge), basins.regions.sizes)
     sizes = sizes[sizes > typical_size(sizes) / 4]
@@ -91,8 +92,10 @@ def cues(regions: Regions, borders: Borders, usual: Sizes, n_axes: int) -> NDArr
 
     neck, valley
         How much narrower, and how much darker, the border is than both of its sides.
+    crease
+        How much darker the border is than the few pixels around it.
     step
-        How much darker one side is than the other.
+        How much darker one side is than the other, unless one is a spot within the other.
     misfit
         How much worse one ellipse fits both sides than two do.
     smaller, together
@@ -105,13 +108,18 @@ def cues(regions: Regions, borders: Borders, usual: Sizes, n_axes: int) -> NDArr
     sizes, (logs, volumes) = shapes[0], np.log(shapes)
     misfits = volumes / 2 - logs
     misfit = misfits[2] - (misfits[0] * sizes[0] + misfits[1] * sizes[1]) / sizes[2]
+    neck, valley, step = _light_cues(regions, borders)
+    outlines = regions.light[:, 2].take(borders.pairs.T) / np.exp(logs[:2] * (1 - 1 / n_axes))
     logs -= math.log(usual.typical)
     # Cauchy's long tails leave whole an object that is many times the typical size.
     surprises = np.log1p((logs / usual.spread) ** 2)
     logs *= 2 / n_axes
     return np.array(
         [
-            *_light_cues(regions, borders),
+            neck,
+            valley,
+            np.clip(1 - borders.light[:, 2] / borders.light[:, 0], -0.1, 0.1),
+            step * np.minimum(np.minimum(outlines[0], outlines[1]), 1),
             np.clip(misfit, -0.15, 0.15),
             np.minimum(np.minimum(logs[0], logs[1]), 0),
             np.clip(logs[2], -1.5, 0.5),
@@ -119,6 +127,14 @@ def cues(regions: Regions, borders: Borders, usual: Sizes, n_axes: int) -> NDArr
             np.ones(len(misfit)),
         ]
     ).T
+
+
+def weighed(found: NDArray[np.float64], weights: ArrayLike) -> NDArray[np.float64]:
+    """Each border's strength. Where there is no neck, valley or crease, nothing else can cut."""
+    strengths = found @ weights
+    neck, valley, crease = found.T[:3]
+    shortfalls = neck + valley + CREASE_WORTH * np.maximum(crease, 0) - FAINTEST_BORDER
+    return np.where(shortfalls < 0, np.minimum(strengths, shortfalls), strengths)
 
 
 def _light_cues(regions: Regions, borders: Borders) -> NDArray[np.float64]:
@@ -141,7 +157,7 @@ def _necks_and_valleys(
         first, second = light[a, 1] / light[a, 0], light[b, 1] / light[b, 0]
         darker, between = min(first, second), border_light[border, 1] / border_light[border, 0]
         found[0, border] = 1 - border_peaks[border] / min(peaks[a], peaks[b])
-        found[1, border] = max(1 - between / darker, -0.5)
+        found[1, border] = max(1 - between / darker, 0.0)
         found[2, border] = 1 - darker / max(first, second)
 
 

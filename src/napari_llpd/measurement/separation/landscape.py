@@ -20,28 +20,32 @@ SAMPLE_PIXELS = 2**14
 
 def mask_basins(
     mask: NDArray[np.bool_], image: Raster | None, aspect: tuple[float, ...]
-) -> tuple[Basins, bool]:
-    """The basins of a mask that is neither empty nor full, and whether the image had a say."""
+) -> tuple[Basins, NDArray[f32] | None]:
+    """The basins of a mask that is neither empty nor full, and the brightness if it had a say."""
     solid = _without_pinholes(mask)
     depth = depths(solid, aspect)
     height = _blurred(depth, 1)
     inside, outside = _sample(mask), _sample(~solid)
     brightness = None if image is None else _brightness(image, inside, outside)
     if brightness is None:
-        return find_basins(solid, height, depth, np.ones_like(depth), aspect), False
+        flat = np.ones_like(depth)
+        return find_basins(solid, height, depth, flat, flat, aspect), None
+    _level(brightness, outside)
     # A blur of σ pixels divides noise by 2√π σ.
     sigma = _noise(brightness, inside) / constants.NOISE_LEFT / (2 * np.sqrt(np.pi))
     brightness = _blurred(brightness, min(sigma, constants.MOST_BLUR))
     np.maximum(brightness, f32(constants.DIMMEST), out=brightness)
-    surroundings = _blurred(brightness, constants.CREASE_BLUR)
+    relief, subdued = _blurred(brightness, constants.CREASE_BLUR), np.empty_like(brightness)
 
     def weigh(start: int, stop: int) -> None:
         own = brightness[start:stop]
-        creases = (own / surroundings[start:stop]) ** constants.CREASE_POWER
-        height[start:stop] *= own**constants.BRIGHTNESS_POWER * creases
+        local = np.divide(own, relief[start:stop], out=relief[start:stop])
+        height[start:stop] *= own**constants.BRIGHTNESS_POWER * local**constants.CREASE_POWER
+        # A few bright spots must not make a valley of the rest of their object.
+        np.minimum(own, 1 + np.log(np.maximum(own, 1)), out=subdued[start:stop])
 
     spread(weigh, len(mask), CHUNK_PIXELS * len(mask) // mask.size)
-    return find_basins(solid, height, depth, brightness, aspect), True
+    return find_basins(solid, height, depth, subdued, relief, aspect), brightness
 
 
 def _blurred(values: NDArray[f32], sigma: float) -> NDArray[f32]:
@@ -75,6 +79,20 @@ def _noise(values: NDArray[f32], pixels: NDArray[np.intp]) -> float:
     """The standard deviation of what differs from one pixel to the next, slopes apart."""
     before, here, after = (values.take(pixels + step, mode="clip") for step in (-1, 0, 1))
     return float(np.median(np.abs(before - 2 * here + after))) * 1.48 / np.sqrt(6)
+
+
+def _level(brightness: NDArray[f32], background: NDArray[np.intp]) -> None:
+    """Subtract the slope of the background, fitted again without its worst fifth."""
+    positions = np.array(np.unravel_index(background, brightness.shape), float)
+    middle, values = positions.mean(axis=1), brightness.take(background)
+    terms = np.column_stack([positions.T - middle, np.ones(len(values))])
+    misfits = np.abs(values - terms @ np.linalg.lstsq(terms, values)[0])
+    is_near = misfits <= np.quantile(misfits, 0.8)
+    slopes = np.linalg.lstsq(terms[is_near], values[is_near])[0][:-1]
+    axes = np.indices(brightness.shape, sparse=True)
+    for along, centre, slope, sampled in zip(axes, middle, slopes, positions, strict=True):
+        # Nothing is known beyond the background's own reach.
+        brightness -= (slope * (along.clip(sampled.min(), sampled.max()) - centre)).astype(f32)
 
 
 def _brightness(image: Raster, *samples: NDArray[np.intp]) -> NDArray[f32] | None:
