@@ -61,7 +61,10 @@ def speed() -> None:
     )
     labels = nl.separate_objects(mask, image)
     jobs = {
-        "Objects": (lambda: nl.separate_objects(mask, image), lambda: watershed_objects(mask)),
+        "Objects": (
+            lambda: nl.separate_objects(mask, image),
+            lambda: watershed_objects(mask, is_tidied=False),
+        ),
         "Table": (
             lambda: nl.measure(labels, image),
             lambda: regionprops_table(labels, image, PROPERTIES),

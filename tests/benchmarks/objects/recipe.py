@@ -13,9 +13,17 @@ def top_hat_mask(image: np.ndarray) -> np.ndarray:
     return flat > threshold_li(flat)
 
 
-def watershed_objects(mask: np.ndarray) -> np.ndarray:
-    """A watershed of the distance map, from peaks that are 7 pixels apart."""
+def watershed_objects(mask: np.ndarray, is_tidied: bool = True) -> np.ndarray:
+    """A watershed of the distance map, from peaks that are 7 pixels apart.
+
+    It is quickest as it is, and scores best if specks are dropped and the distances blurred.
+    """
+    if is_tidied:
+        pieces = ndimage.label(mask)[0]
+        mask = mask & (np.bincount(pieces.ravel()) >= 20)[pieces]
     distances = ndimage.distance_transform_edt(mask)
+    if is_tidied:
+        distances = ndimage.gaussian_filter(distances, 1)
     peaks = peak_local_max(distances, min_distance=7, exclude_border=False)
     markers = np.zeros(mask.shape, np.int32)
     markers[tuple(peaks.T)] = np.arange(1, len(peaks) + 1)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from ...runtime import checkpoint, kernel
 from .basins import Basins, Borders, Regions, gathered
@@ -129,7 +129,7 @@ def cues(regions: Regions, borders: Borders, usual: Sizes, n_axes: int) -> NDArr
     ).T
 
 
-def weighed(found: NDArray[np.float64], weights: ArrayLike) -> NDArray[np.float64]:
+def weighed(found: NDArray[np.float64], weights: Any) -> NDArray[np.float64]:
     """Each border's strength. Where there is no neck, valley or crease, nothing else can cut."""
     strengths = found @ weights
     neck, valley, crease = found.T[:3]

@@ -89,7 +89,7 @@ def _level(brightness: NDArray[f32], background: NDArray[np.intp]) -> None:
     misfits = np.abs(values - terms @ np.linalg.lstsq(terms, values)[0])
     is_near = misfits <= np.quantile(misfits, 0.8)
     slopes = np.linalg.lstsq(terms[is_near], values[is_near])[0][:-1]
-    axes = np.indices(brightness.shape, sparse=True)
+    axes: tuple[NDArray[np.intp], ...] = np.indices(brightness.shape, sparse=True)
     for along, centre, slope, sampled in zip(axes, middle, slopes, positions, strict=True):
         # Nothing is known beyond the background's own reach.
         brightness -= (slope * (along.clip(sampled.min(), sampled.max()) - centre)).astype(f32)
