@@ -25,7 +25,7 @@ def robust_range(
         _block_extremes(rows, valid_rows, start, stop, lows, highs)
         return np.array([lows.min(axis=1), highs.max(axis=1)])
 
-    found = np.array(spread(extremes, len(valid_rows) // 2, CHUNK_PIXELS // width))
+    found = np.array(spread(extremes, len(valid_rows) - 1, CHUNK_PIXELS // width))
     if len(found):
         low, high = found[:, 0].min(axis=0), found[:, 1].max(axis=0)
         if (high > low).any():
@@ -47,9 +47,9 @@ def _block_extremes(
 ) -> None:
     for channel in range(len(rows)):
         low, high = lows[channel], highs[channel]
-        for pair in range(start, stop):
-            upper, lower = rows[channel, 2 * pair], rows[channel, 2 * pair + 1]
-            upper_valid, lower_valid = valid[2 * pair], valid[2 * pair + 1]
+        for row in range(start, stop):
+            upper, lower = rows[channel, row], rows[channel, row + 1]
+            upper_valid, lower_valid = valid[row], valid[row + 1]
             for x in range(len(upper) - 1):
                 a, b, c, d = upper[x], upper[x + 1], lower[x], lower[x + 1]
                 whole = upper_valid[x] & upper_valid[x + 1] & lower_valid[x] & lower_valid[x + 1]

@@ -59,12 +59,17 @@ def features_within(
     return raster, extract_features(raster, settings), own
 
 
-def divide(features: Features, settings: SuperpixelSettings, own: Any = None) -> Oversegmentation:
+def divide(
+    features: Features,
+    settings: SuperpixelSettings,
+    own: Any = None,
+    anchor: tuple[int, ...] | None = None,
+) -> Oversegmentation:
     """Find the superpixels of `features`, or renumber the caller's `own`."""
     if own is None:
         assert settings.region_size is not None
         return Oversegmentation(
-            features, slic_labels(features, settings.region_size, settings.compactness)
+            features, slic_labels(features, settings.region_size, settings.compactness, anchor)
         )
     labels = np.zeros(features.shape, np.int32)
     labels[features.valid] = np.unique(own[features.valid], return_inverse=True)[1] + 1

@@ -40,11 +40,17 @@ class _Grid(NamedTuple):
     margin: int  # pixels before the first column of cells; negative if the grid overhangs
 
 
-def slic_labels(features: Features, region_size: int, compactness: float) -> NDArray[np.int32]:
-    """Connected superpixels, numbered from 1 in scan order; 0 where a pixel is not valid."""
+def slic_labels(
+    features: Features, region_size: int, compactness: float, anchor: tuple[int, ...] | None = None
+) -> NDArray[np.int32]:
+    """Connected superpixels, numbered from 1 in scan order; 0 where a pixel is not valid.
+
+    A cell begins at the `anchor`, a pixel of the whole image. Without one, the grid is centred.
+    """
     checkpoint("Finding superpixels")
     shape = features.shape
-    grid = _grid(shape, cell_shape(shape, features.aspect, region_size))
+    local = anchor and tuple(np.subtract(anchor, features.origin).tolist())
+    grid = _grid(shape, cell_shape(shape, features.aspect, region_size), local)
     pull = max(compactness / 100, NOISE_COMPACTNESS * features.feature_map.noise)
     weights = np.minimum(np.array(features.aspect) / region_size, 1) * pull
     row_places = (grid.row_positions * weights[:-1]).astype(f32)
@@ -92,9 +98,13 @@ def _coprime(other: int, least: int) -> int:
 
 
 @lru_cache(maxsize=4)
-def _grid(shape: tuple[int, ...], steps: tuple[int, ...]) -> _Grid:
+def _grid(shape: tuple[int, ...], steps: tuple[int, ...], anchor: tuple[int, ...] | None) -> _Grid:
     counts = np.rint(np.divide(shape, steps)).astype(np.intp)
     margins = (shape - counts * steps) // 2
+    if anchor:
+        halves = np.floor_divide(steps, 2)
+        margins = np.where(counts > 1, (anchor + halves) % steps - halves, margins)
+        counts = np.rint((shape - margins) / steps).astype(np.intp)
     positions = row_positions(shape)
     cells = np.clip((positions - margins[:-1]) // steps[:-1], 0, counts[:-1] - 1)
     bands = np.ravel_multi_index(tuple(cells.T), counts[:-1])

@@ -27,11 +27,13 @@ class Analysis(NamedTuple):
 
     `prefilter` gives what SLIC and the blocks see. `measure` gets the superpixels, and the
     features as they were before the filter. Both look at most `reach` pixels beyond a tile.
+    If it `is_anchored`, the superpixels' grid follows the content and not the frame.
     """
 
     prefilter: Callable[[Features], Features] = _unchanged
     measure: Callable[[Oversegmentation, Features], Measurements] = _nothing
     reach: int = 0
+    is_anchored: bool = False
 
 
 # It gets the image's features or, for tiles, those of a stack of patches from all of them.

@@ -20,6 +20,7 @@ from numpy.typing import DTypeLike, NDArray
 from ..features.values import FeatureMap, Features, extract_features
 from ..images.raster import Raster, cell_shape
 from ..runtime import checkpoint
+from ..superpixels.anchor import find_anchor, searched_window
 from ..superpixels.oversegmentation import Oversegmentation, divide
 from ..superpixels.runs import Runs, find_runs
 from ..superpixels.slic import smallest_size
@@ -58,6 +59,7 @@ class _Steps(NamedTuple):
     settings: TiledSettings
     feature_map: FeatureMap
     analysis: Analysis | None
+    anchor: tuple[int, ...] | None
 
     def features(self, padded: Raster, tile: Tile) -> tuple[Features, Features]:
         """Before the prefilter and after it."""
@@ -68,7 +70,7 @@ class _Steps(NamedTuple):
 
     def divide(self, padded: Raster, tile: Tile) -> tuple[bytes, Outline, TileGraph | None]:
         unfiltered, features = self.features(padded, tile)
-        pieces, outline = cut_out(divide(features, self.settings).labels, tile)
+        pieces, outline = cut_out(divide(features, self.settings, anchor=self.anchor).labels, tile)
         if self.analysis is None or not len(outline.sizes):
             return _pack(pieces), outline, None
         extended, halo_faces = with_halo(pieces, tile, features.valid)
@@ -104,7 +106,13 @@ class TiledImage(DividedImage):
         analysis = fit(sample) if fit else None
         if analysis and analysis.reach:
             self._tiles = Tiles(self.raster, *sizes, analysis.reach)
-        self._steps = constant(_Steps(settings, sample.feature_map, analysis))
+        anchor = None
+        if analysis and analysis.is_anchored:
+            middle = searched_window(raster)
+            anchor = find_anchor(
+                sample.feature_map(self.raster.crop(middle).loaded()).values, middle
+            )
+        self._steps = constant(_Steps(settings, sample.feature_map, analysis, anchor))
         tiles, places = list(self._tiles.grid.flat), list(np.ndindex(self._tiles.grid.shape))
         tasks = [
             delayed(_Steps.divide)(self._steps, window, constant(tile))

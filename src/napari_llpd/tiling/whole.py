@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ..images.raster import Raster
 from ..runtime import checkpoint
+from ..superpixels.anchor import find_anchor, searched_window
 from ..superpixels.oversegmentation import divide, features_within
 from ..superpixels.settings import SuperpixelSettings
 from .blocks import Block
@@ -38,7 +39,11 @@ class WholeImage(DividedImage):
     ) -> None:
         self.raster, unfiltered, own = features_within(raster, settings, superpixels)
         analysis = fit(unfiltered)
-        divided = divide(analysis.prefilter(unfiltered), settings, own)
+        anchor = None
+        if analysis.is_anchored:
+            middle = searched_window(raster)
+            anchor = find_anchor(unfiltered.values[:, *middle], middle)
+        divided = divide(analysis.prefilter(unfiltered), settings, own, anchor)
         checkpoint("Measuring superpixels")
         features, self.superpixels = divided.features, divided.labels
         measured = analysis.measure(divided, unfiltered)
