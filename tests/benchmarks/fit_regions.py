@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 import napari_llpd as nl
 from napari_llpd.llpd.merging import merge_regions
 from napari_llpd.segmentation.regions.border_cues import CUES, SIZE, log_cues
-from napari_llpd.segmentation.regions.constants import VALUE_CUES, WEIGHTS
+from napari_llpd.segmentation.regions.constants import HASTE, VALUE_CUES, WEIGHTS
 from tests.benchmarks import bsds
 from tests.benchmarks.quality import REGIONS_HEIGHTS
 
@@ -72,7 +72,7 @@ def borders_met(case: Example, weights: np.ndarray, rng: np.random.Generator) ->
         rows.append(np.column_stack([target, stakes / chance, cues[:, drawn].T]))
         return weights @ cues
 
-    merge_regions(case.regions, case.pairs, case.borders, cost)
+    merge_regions(case.regions, case.pairs, case.borders, cost, HASTE)
     return np.concatenate(rows)
 
 

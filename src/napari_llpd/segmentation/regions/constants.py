@@ -26,18 +26,20 @@ BLOCK_CUES = {
 # Bulk's is not fitted, since the scores hardly notice specks but the eye does.
 WEIGHTS = {
     "values": (
-        0.73, 0.25, -0.75, -0.36, 0.66, 0.21, -0.55, 0.14, 0.62, 1.38, 0.37, 1.03, 1.00, 4.92,
+        0.59, 0.28, -0.85, -0.34, 0.66, 0.21, -0.54, 0.13, 0.62, 1.33, 0.33, 0.98, 1.00, 4.87,
     ),
     "texture": (
-        0.60, 0.11, -0.75, -0.34, 0.69, 0.15, -0.55, 0.16, 0.55, 1.47, 0.46, 0.99, 1.00,
-        0.12, 0.21, -0.51, 0.13, 3.96,
+        0.50, 0.17, -0.82, -0.34, 0.71, 0.13, -0.53, 0.14, 0.57, 1.33, 0.46, 0.93, 1.00,
+        0.14, 0.22, -0.49, -0.01, 3.92,
     ),
     "dinov2": (
-        0.32, -0.04, -0.64, -0.19, 0.84, -0.24, -0.62, 0.43, 0.49, 1.41, 0.41, 0.60, 1.00,
-        0.93, 0.19, -0.17, 0.86, 7.46,
+        0.35, -0.01, -0.64, -0.19, 0.78, -0.20, -0.54, 0.37, 0.48, 1.50, 0.32, 0.46, 1.00,
+        0.97, 0.16, -0.18, 0.88, 7.07,
     ),
 }  # fmt: skip
 
+# Rounds of merging are this share of their usual size. In larger ones the order is less steady.
+HASTE = 0.5
 # Covering and PRI on BSDS500 train are both near their best at these heights.
 AUTOMATIC_HEIGHTS = {"values": 0.45, "texture": 0.4, "dinov2": 0.4}
 # A clear gap between heights counts only above this one.
@@ -52,6 +54,10 @@ CHROMA_GAIN = 2.5
 FINE_SLOPE, COARSE_SLOPE = 0.008, 0.003
 # The deviation of the Gaussian by which a colour is shared among the palette.
 SOFTNESS = 0.06
+# The palette starts within this many deviations of the mean colour, and then moves so many times.
+PALETTE_SPREAD, PALETTE_ROUNDS = 2.2, 2
+# A colour this far from the whole palette gets an entry of its own.
+FAR_COLOUR = 2 * SOFTNESS
 # An edge is measured against the slopes beside it, plus this.
 FLAT_SLOPE = 0.003
 # A region's bulk is under 1 if it is a speck, a sliver or a strip along the frame: if its area,

@@ -28,6 +28,7 @@ from .constants import (
     CELL_SHARE,
     FAINTEST,
     GAP_REACH,
+    HASTE,
     SMALLEST_MEAN_AREA,
     WEIGHTS,
 )
@@ -45,10 +46,11 @@ class Regions(Method):
         assert settings.region_size is not None
         noise, size = estimate_noise(sample), settings.region_size
         prefilter = partial(denoised, noise=noise, bin_size=bin_size(size))
-        if settings.features == "values":
-            return Analysis(prefilter, partial(_measure, size, None))
-        block = fit_block(settings.features, sample, settings, shape, CELL_SHARE * size)
-        return Analysis(prefilter, partial(_measure, size, block), block.reach)
+        block = None
+        if settings.features != "values":
+            block = fit_block(settings.features, sample, settings, shape, CELL_SHARE * size)
+        reach = block.reach if block else 0
+        return Analysis(prefilter, partial(_measure, size, block), reach, is_anchored=True)
 
     def sums(self) -> tuple[NDArray[np.float32], NDArray[np.int32], NDArray[np.float32]]:
         """The rows for superpixels, their pairs, and the rows for those, where merging starts."""
@@ -82,7 +84,7 @@ class Regions(Method):
     def legs(self) -> Legs:
         graph, gains = self.graph, channel_gains(self.summary.feature_map)
         weights = np.array(WEIGHTS[self._kind], np.float32)
-        merges = merge_regions(*self.sums(), partial(log_odds, weights))
+        merges = merge_regions(*self.sums(), partial(log_odds, weights), HASTE)
         chances = (1 + np.tanh(merges.heights().astype(float) / 2)) / 2
         return join_islands(Legs(merges.legs, chances), graph.sizes, graph.means * gains)
 
