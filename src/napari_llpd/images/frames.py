@@ -15,6 +15,8 @@ from .raster import EmptyImageError, Raster, as_array
 # Key frames have about this many pixels in all, within these counts.
 KEY_PIXELS, FEWEST_KEYS, MOST_KEYS = 2**22, 3, 12
 PROFILED_BANDS = 8
+# Tiles would only slow down a lazy frame of up to this size.
+LOADED_VALUES = 2**24
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +54,8 @@ class Frames:
         return None if array is None else array[(*[slice(None)] * self.time_axis, index)]
 
     def raster(self, index: int) -> Raster:
-        return self.read(self.cube.frame(index), self.at("mask", index))
+        raster = self.read(self.cube.frame(index), self.at("mask", index))
+        return raster.loaded() if raster.is_lazy and raster.data.size <= LOADED_VALUES else raster
 
 
 def key_frames(frames: Frames) -> tuple[int, ...]:
