@@ -104,6 +104,16 @@ def test_the_channel_axis_follows_from_the_strokes_and_from_what_was_taught():
     assert agreement(classifier.predict(np.moveaxis(other, -1, 0)), classes) > 0.98
 
 
+def test_a_band_that_is_bad_only_in_a_later_cube_is_passed_by():
+    cube, points, classes = quadrants(40)
+    classifier = nl.Classifier().fit(nl.Cube(cube, -1), points)
+    other = quadrants(40, seed=1)[0]
+    other[..., 7] = 100 * noise(classes.shape)
+    assert agreement(classifier.predict(nl.Cube(other, -1, bad_bands=(7,))), classes) > 0.98
+    with pytest.raises(ValueError, match="as bad, and the classifier needs them"):
+        classifier.predict(nl.Cube(other, -1, bad_bands=tuple(range(30))))
+
+
 def test_a_channel_that_is_flat_in_the_first_image_can_teach_in_the_second():
     first, second = np.zeros((2, 2, 128, 128))
     first[0], second[1] = IMAGE, IMAGE

@@ -135,3 +135,20 @@ def test_a_failed_save_leaves_the_older_file(saved, monkeypatch):
         classifier.save(path)
     assert path.read_bytes() == before
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_dinov2_is_saved_by_the_hash_of_its_weights(tmp_path, dinov2):
+    (image, classes), path = disc(), tmp_path / "network.llpd"
+    classifier = nl.Classifier("dinov2", feature_scale=1).fit(image, disc_strokes())
+    classifier.save(path)
+    labels = nl.Classifier.load(path).predict(image.T)
+    assert np.array_equal(labels, classifier.predict(image.T))
+    assert np.mean(labels == classes.T) > 0.98
+
+    def other_weights(entries):
+        document = json.loads(entries["classifier.json"])
+        document["dinov2"]["weights_sha256"] = "0" * 64
+        entries["classifier.json"] = json.dumps(document)
+
+    with pytest.raises(ValueError, match="weights with the SHA-256 0000"):
+        nl.Classifier.load(rewritten(path, other_weights))

@@ -19,6 +19,7 @@ from ..features.texture import MEAN_LEVELS, N_MEASURES, TextureBlock
 from ..features.values import FeatureMap, Features
 from ..images.raster import Raster, Window
 from ..runtime import checkpoint
+from .shapes import N_BENDS, N_LEVELS, shape_bank
 
 
 class Columns(NamedTuple):
@@ -30,6 +31,8 @@ class Columns(NamedTuple):
     mean_8: slice
     mean_16: slice
     texture: slice
+    levels: slice
+    bends: slice
     pretrained: slice
 
 
@@ -41,13 +44,23 @@ def columns(n_channels: int) -> Columns:
 
     texture = slice(2 * n_channels, 2 * n_channels + N_MEASURES)
     means = [channels(texture.stop + n * n_channels) for n in range(len(MEAN_LEVELS))]
-    rest = slice(means[-1].stop, None)
-    return Columns(channels(0), channels(n_channels), means[0], means[1], means[2], texture, rest)
+    levels = slice(means[-1].stop, means[-1].stop + N_LEVELS)
+    bends = slice(levels.stop, levels.stop + N_BENDS)
+    parts = channels(0), channels(n_channels), *means, texture, levels, bends
+    return Columns._make((*parts, slice(bends.stop, None)))
 
 
 def blurred_values(rows: NDArray[f32], n_channels: int) -> NDArray[f32]:
     at = columns(n_channels)
     return rows[:, at.blurred_detail] + rows[:, at.mean_4]
+
+
+def brightness_weights(feature_map: FeatureMap) -> NDArray[f32]:
+    """Shapes are measured in the lightness, the first component, or else the channels' mean."""
+    count = len(feature_map.low)
+    if feature_map.colour_space in ("lab", "luv") or feature_map.band_map.projection is not None:
+        return np.eye(count, dtype=f32)[0]
+    return np.full(count, 1 / count, f32)
 
 
 def check_feature_count(found: int, taught: int, n_from_function: int) -> None:
@@ -101,10 +114,7 @@ class Describer(NamedTuple):
         checkpoint("Measuring texture")
         given = self.feature_map(window, origin)
         features = replace(_zoomed(given, self.zooms), aspect=self.aspect)
-        grids = [bank := TextureBlock()(features)]
-        if self.block:
-            grid = self._block_for_given()(given)
-            grids.append(FeatureGrid(grid.values, tuple(np.multiply(grid.steps, self.zooms))))
+        bank = TextureBlock()(features)
         values, n_channels = features.values, len(features.values)
         means = resized(bank.values[N_MEASURES:][:n_channels], bank.steps, features.shape)
         blurred = blur(padded_into_gaps(values, features.valid, 2), np.ones(n_channels, f32))
@@ -114,11 +124,18 @@ class Describer(NamedTuple):
         lengths = np.sqrt(np.einsum("c...,c...->...", details, details))
         if not features.valid.all():
             details *= features.valid
+            np.copyto(blurred, means, where=~features.valid)
             lengths[~features.valid] = -np.inf
         for axis, (part, zoom) in enumerate(zip(core, self.zooms, strict=True)):
             along = lengths.swapaxes(0, axis)
             along[: max(int((part.start - 1) * zoom), 0)] = -np.inf
             along[math.ceil((part.stop + 1) * zoom) :] = -np.inf
+        brightness = np.einsum("c,c...->...", brightness_weights(self.feature_map), blurred)
+        shapes = shape_bank(brightness, self.aspect)
+        grids = [replace(bank, values=np.concatenate([bank.values, shapes]))]
+        if self.block:
+            grid = self._block_for_given()(given)
+            grids.append(FeatureGrid(grid.values, tuple(np.multiply(grid.steps, self.zooms))))
         return Appearance(details, lengths, tuple(grids), given.valid, origin, core, self.zooms)
 
     def _block_for_given(self) -> Any:

@@ -119,8 +119,9 @@ class Classifier:
     def prepare(self, image: Any, *, mask: Any = None, **keywords: Any) -> PreparedImage:
         """Measure an image or frame once. Passed in its place, it makes each new stroke quick."""
         prepared = self._prepared(image, mask, keywords, self._reading)
-        _ = prepared.view(self._reading or prepared.own_reading(self.settings)).unpainted
-        _ = prepared.digest, prepared.paths
+        reading = self._reading or prepared.own_reading(self.settings)
+        if len(prepared.raster.shape) <= reading.layout.n_axes:
+            _ = prepared.view(reading).unpainted, prepared.digest, prepared.paths
         return prepared
 
     def predict(
@@ -186,7 +187,7 @@ class Classifier:
             image, given, mask = example
             prepared = self._prepared(image, mask, keywords, reading, getattr(given, "shape", None))
             strokes = read_strokes(given, prepared.raster)
-            if not len(strokes.starts) and not lessons:
+            if not len(strokes.starts) and not self._lessons:
                 return
             if prepared.digest in painted:
                 strokes = joined([painted[prepared.digest], strokes])

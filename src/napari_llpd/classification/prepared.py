@@ -102,7 +102,7 @@ class PreparedImage:
             )
             marks = marks.where(np.isin(marks.labels, labels))
         if is_dense:
-            unpainted, distances = unpainted[:0], np.empty((0, len(np.unique(labels))), np.float32)
+            unpainted, distances = unpainted[:0], np.empty((0, 2, len(np.unique(labels))), np.float32)
         else:
             distances = self._distances_to(strokes, marks)[self.paths.owners(pixels)]
         return Lesson(

@@ -56,13 +56,14 @@ class Reading:
 
     def map_for(self, sample: Raster) -> FeatureMap:
         """The feature map for another image, of which `sample` is all or some patches."""
-        values, valid = components(sample, self.feature_map.band_map)
+        feature_map = _without_bad_bands(self.feature_map, sample.bad_bands)
+        values, valid = components(sample, feature_map.band_map)
         if not valid.any():
             raise EmptyImageError(
                 "image has no valid pixel: each one is NaN, infinite, masked, transparent or at "
                 f"no_data={sample.no_data}. At least one must have a value and lie inside mask"
             )
-        return matched_map(self.feature_map, self.exposure, measure_exposure(values, valid))
+        return matched_map(feature_map, self.exposure, measure_exposure(values, valid))
 
 
 def fit_reading(raster: Raster, sample: Raster, settings: ClassifierSettings) -> Reading:
@@ -92,6 +93,32 @@ def _with_flat_bands(feature_map: FeatureMap, sample: Raster, pixel: int) -> Fea
         means=np.insert(old.means, places, levels),
     )
     return replace(feature_map, band_map=band_map, low=np.insert(feature_map.low, places, levels))
+
+
+def _without_bad_bands(feature_map: FeatureMap, bad_bands: tuple[int, ...]) -> FeatureMap:
+    """Let the nearest good band stand in for each that only this image marks as bad."""
+    old = feature_map.band_map
+    is_good = ~np.isin(old.bands, bad_bands)
+    if is_good.all():
+        return feature_map
+    if old.projection is None or 2 * is_good.sum() < len(is_good):
+        raise ValueError(
+            f"image marks the bands {old.bands[~is_good].tolist()} as bad, and the classifier "
+            "needs them. Teach a new classifier, beginning with this image"
+        )
+    nearest = np.abs(np.subtract.outer(old.bands, old.bands[is_good])).argmin(axis=1)
+    # The stand-in is scaled to the mean of the band that it replaces, as far as that is safe.
+    means = old.means if old.gains is None else old.means * old.gains
+    with np.errstate(all="ignore"):
+        ratios = np.nan_to_num(means / means[is_good][nearest], nan=1).clip(0.5, 2)
+    band_map = replace(
+        old,
+        bands=old.bands[is_good],
+        means=old.means[is_good],
+        gains=None if old.gains is None else old.gains[is_good],
+        projection=old.projection * ratios @ np.eye(is_good.sum(), dtype=np.float32)[nearest],
+    )
+    return replace(feature_map, band_map=band_map)
 
 
 def read_image(

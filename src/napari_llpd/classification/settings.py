@@ -12,4 +12,4 @@ class ClassifierSettings(TiledSettings, BlockSettings):
 
     features: FeatureChoice = features_field("auto", ("auto", *BLOCK_NAMES))  # noqa: RUF009
     n_components: int = TiledSettings.with_default("n_components", 16)
-    compactness: float = TiledSettings.with_default("compactness", 4.0)
+    compactness: float = TiledSettings.with_default("compactness", 6.0)

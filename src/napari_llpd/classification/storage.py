@@ -63,7 +63,7 @@ LESSON = {
     "labels": (np.int32, "n"),
     "stroke_numbers": (np.int32, "n"),
     "unpainted": (f32, "uF"),
-    "distances": (f32, "uk"),
+    "distances": (f32, "u2k"),
 }
 
 
@@ -151,7 +151,7 @@ def read(path: Path, given: dict[str, Any]) -> Saved:
 
 def _contents(archive: zipfile.ZipFile, document: dict[str, Any]) -> Saved:
     """All but the feature block."""
-    lengths = {"3": 3, "5": 5}
+    lengths = {"2": 2, "3": 3, "5": 5}
 
     def arrays(folder: str, kinds: dict[str, Any], lengths: dict[str, int]) -> dict[str, Any]:
         return {

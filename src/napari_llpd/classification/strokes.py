@@ -19,8 +19,9 @@ MOST_RUNS = 2**21
 MOST_MARKS = 2**15
 # Marks of a class in touching squares of this side belong to one stroke.
 STROKE_CELL = 8
-# A stroke teaches with this many times the root of its pixels, so that a small one still counts.
-ROWS_PER_ROOT, MOST_ROWS = 4, 512
+# A stroke teaches with one pixel in so many, but at most so many times the root of their number,
+# so that a small correction still counts beside a filled area.
+PIXELS_PER_ROW, ROWS_PER_ROOT, MOST_ROWS = 3, 4, 512
 # Labels that fill an image teach with so many pixels, and each class with at least so many.
 DENSE_ROWS, FEWEST_DENSE_ROWS = 4096, 64
 # They are held out in squares of this side.
@@ -164,7 +165,7 @@ def teaching_marks(marks: Marks) -> tuple[Marks, NDArray[np.int32]]:
     order, sizes = np.argsort(numbers, kind="stable"), np.bincount(numbers)
     firsts = sizes.cumsum() - sizes
     classes = np.unique(marks.labels[order[firsts]], return_inverse=True)[1]
-    wanted = np.minimum(ROWS_PER_ROOT * np.sqrt(sizes), sizes)
+    wanted = np.minimum(ROWS_PER_ROOT * np.sqrt(sizes), np.ceil(sizes / PIXELS_PER_ROW))
     wanted *= np.minimum(MOST_ROWS / np.bincount(classes, wanted), 1)[classes]
     kept = order[_from_each(sizes, np.diff(np.ceil(wanted.cumsum()), prepend=0))]
     return marks.where(kept), numbers[kept]

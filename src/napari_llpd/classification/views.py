@@ -22,7 +22,7 @@ from .scoring import PathScores, pixel_scores
 from .strokes import Strokes, evenly
 
 # So many pixels from all over an image stand for it, from at most so many of its tiles.
-N_UNPAINTED, MOST_SAMPLED_TILES = 512, 16
+N_UNPAINTED, MOST_SAMPLED_TILES = 1024, 16
 
 Rows = tuple[NDArray[np.intp], NDArray[f32]]
 

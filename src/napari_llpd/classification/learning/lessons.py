@@ -25,9 +25,11 @@ from .paths import path_scores
 MOST_CLASSES = 255
 # Centres cost time at every pixel. There are so many, and so many for each class and each image.
 N_CENTRES, CENTRES_PER_CLASS, CENTRES_PER_IMAGE, MOST_CENTRES = 64, 16, 32, 512
-MOST_USUAL, MOST_GUESSED = 1024, 8192
+MOST_USUAL, USUAL_PER_PAINTED, MOST_GUESSED = 1024, 8, 8192
 N_PRIOR_ROUNDS, RAREST = 3, 0.002
 SAMPLES_PER_CLASS = 32
+# The rest may keep their cell's label where their own detail would have given another.
+SLOPE_QUANTILE = 0.98
 
 
 class Lesson(NamedTuple):
@@ -67,10 +69,9 @@ def learn(
     unpainted = np.concatenate([lesson.unpainted for lesson in lessons])
     # Some painted rows join the usual ones, which may miss a rare class.
     usual = unpainted[evenly(len(unpainted), MOST_USUAL)]
-    usual = np.vstack([usual, rows[evenly(len(rows), len(usual) // 8 or MOST_USUAL)]])
+    usual = np.vstack([usual, rows[evenly(len(rows), len(usual) // USUAL_PER_PAINTED or MOST_USUAL)]])
 
-    is_colour, uses_texture = bool(feature_map.colour_space), settings.features != "values"
-    groups = feature_groups(usual, n_channels, is_colour, uses_texture)
+    groups = feature_groups(usual, feature_map, uses_texture=settings.features != "values")
     if settings.features not in ("values", "texture"):
         groups["values"] *= plainness(rows, ranks, usual, n_channels) ** 0.5
         strokes = [each.stroke_numbers * len(lessons) + n for n, each in enumerate(lessons)]
@@ -79,7 +80,7 @@ def learn(
     offset = usual.mean(axis=0) @ axes
 
     n_centres = N_CENTRES + CENTRES_PER_CLASS * len(classes) + CENTRES_PER_IMAGE * len(lessons)
-    n_centres = min(n_centres if len(unpainted) else 2 * n_centres, MOST_CENTRES)
+    n_centres = min(n_centres * (1 + (not len(unpainted) or "pretrained" in groups)), MOST_CENTRES)
     points, targets = rows @ axes - offset, np.eye(len(classes))[ranks]
     noise = np.full(len(rows), constants.PAINTED_NOISE)
     centres = points[_balanced(ranks, n_centres)]
@@ -89,7 +90,7 @@ def learn(
         others = unpainted[kept] @ axes - offset
         paths = [path_scores(each.distances, np.unique(each.labels), classes) for each in lessons]
         scores = Distances(centres).times(widened(others), weights) + biases
-        guesses = _guesses(scores + np.concatenate(paths)[kept])
+        guesses = _guesses(scores + np.concatenate(paths)[kept], len(rows))
         centres = points[_balanced(ranks, n_centres // 2)]
         centres = np.vstack([centres, others[evenly(len(others), n_centres - len(centres))]])
         noise = np.r_[noise, np.full(len(others), constants.GUESSED_NOISE)]
@@ -127,12 +128,16 @@ def _regression(
     return (-weights).astype(f32), (constant * weights.sum(axis=0)).astype(f32)
 
 
-def _guesses(scores: NDArray[f32]) -> NDArray[f32]:
+def _guesses(scores: NDArray[f32], n_painted: int) -> NDArray[f32]:
     """Probabilities, with each class's share of the image estimated by expectation maximisation."""
     logarithms, priors = constants.SHARPNESS * scores.T.copy(), 0
+    # From a few points, or among many classes, the shares are unsure and a small one is easily lost.
+    n_classes = len(logarithms)
+    power = constants.PRIOR_POWER * (2 / n_classes) ** 0.5
+    power *= n_painted / (n_painted + constants.PRIOR_ROWS * n_classes)
     for _ in range(N_PRIOR_ROUNDS):
         shares = softmax(logarithms + priors, axis=0).mean(axis=1, keepdims=True)
-        priors = constants.PRIOR_POWER * np.log(shares + RAREST)
+        priors = power * np.log(shares + RAREST)
     return softmax(logarithms + priors, axis=0).T
 
 
@@ -146,7 +151,7 @@ def _slope(
     to_centres, plain = Distances(centres), points - details @ axes[: details.shape[1]]
     changes = to_centres.times(widened(points), weights) - to_centres.times(widened(plain), weights)
     slopes = np.ptp(changes, axis=1) / (np.linalg.norm(details, axis=1) + 1e-4)
-    return float(np.partition(slopes, at := len(slopes) * 49 // 50)[at])
+    return float(np.partition(slopes, at := int(len(slopes) * SLOPE_QUANTILE))[at])
 
 
 def _samples(

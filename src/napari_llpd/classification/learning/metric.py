@@ -7,8 +7,9 @@ from numpy import float32 as f32
 from numpy.typing import NDArray
 
 from ...features.grid import principal_axes
+from ...features.values import FeatureMap
 from .. import constants
-from ..appearance import blurred_values, columns
+from ..appearance import blurred_values, brightness_weights, columns
 from ..strokes import evenly
 
 N_PRETRAINED_AXES = 48
@@ -21,25 +22,26 @@ FLAT_VALUES, FLAT_TEXTURE, FLAT_COMPONENT = 1e-6, 1e-3, 1e-4
 SMALL_ERROR = 0.05
 
 
-def whitening(values: NDArray[Any]) -> NDArray[np.float64]:
+def whitening(values: NDArray[Any], power: float) -> NDArray[np.float64]:
     """Axes that bring the weak components of (n, channels) rows part of the way to the strong."""
     centred = values - values.mean(axis=0, dtype=float)
     variances, axes = np.linalg.eigh(centred.T @ centred)
     shares = variances / variances[-1] if variances[-1] > 0 else np.ones(len(variances))
-    return axes / (shares + FLAT_COMPONENT) ** (constants.WHITENING / 2)
+    return axes / (shares + FLAT_COMPONENT) ** (power / 2)
 
 
 def feature_groups(
-    usual: NDArray[f32], n_channels: int, is_colour: bool, uses_texture: bool
+    usual: NDArray[f32], feature_map: FeatureMap, uses_texture: bool
 ) -> dict[str, NDArray[f32]]:
     """For each kind of feature, axes along which the `usual` rows vary by its weight in all."""
+    n_channels = len(feature_map.low)
     at, identity = columns(n_channels), np.eye(usual.shape[1], dtype=f32)
     detail, fine, middle, wide = (
         identity[:, part] for part in (at.blurred_detail, at.mean_4, at.mean_8, at.mean_16)
     )
     sharp, blurred = identity[:, at.sharp_detail] + fine, detail + fine
     # Lab is already as the eye weighs it, and its weakest component is often compression noise.
-    mixing = np.eye(n_channels) if is_colour else whitening(usual @ sharp)
+    mixing = np.eye(n_channels) if feature_map.colour_space else whitening(usual @ sharp, constants.WHITENING)
 
     def of_unit_variance(axes: NDArray[Any], floor: float = FLAT_VALUES) -> NDArray[Any]:
         return axes / np.sqrt((usual @ axes.astype(f32)).var(axis=0).sum() + floor)
@@ -54,7 +56,11 @@ def feature_groups(
     }
     if uses_texture:
         spreads = np.sqrt(usual[:, at.texture].var(axis=0) + FLAT_TEXTURE)
-        groups["texture"] = identity[:, at.texture] / (spreads * len(spreads) ** 0.5)
+        mixed = whitening(usual[:, at.texture] / spreads, constants.TEXTURE_WHITENING)
+        groups["texture"] = of_unit_variance(identity[:, at.texture] / spreads @ mixed, 1)
+        brightness = blurred @ brightness_weights(feature_map)[:, np.newaxis]
+        shapes = identity[:, at.levels] - brightness, identity[:, at.bends]
+        groups["shapes"] = np.hstack([*map(of_unit_variance, shapes)]) / len(shapes) ** 0.5
     if (pretrained := usual[:, at.pretrained]).size:
         axes = identity[:, at.pretrained] @ principal_axes(pretrained, N_PRETRAINED_AXES).T
         groups["pretrained"] = of_unit_variance(axes, 1e-30)
@@ -122,7 +128,7 @@ def joint_axes(groups: dict[str, NDArray[f32]], usual: NDArray[f32]) -> NDArray[
     """The strongest directions of all groups together, with a variance of 1 in all."""
     axes = np.hstack(list(groups.values()))
     points = (usual - usual.mean(axis=0)) @ axes
-    count = FEW_AXES if axes.shape[1] <= 2 * FEW_AXES else MANY_AXES
+    count = FEW_AXES if axes.shape[1] <= MANY_AXES else MANY_AXES
     if axes.shape[1] > count:
         axes = axes @ principal_axes(points, count).T
     return axes / max(np.sqrt(points.var(axis=0).sum()), f32(1e-3))

@@ -7,10 +7,12 @@ import numpy as np
 from numpy import float32 as f32
 from numpy.typing import NDArray
 
+from ...features.filters import blur, padded_into_gaps
+from ...features.values import Features
 from ...images.raster import Raster
 from ...llpd.dendrogram import Dendrogram
 from ...llpd.spanning_tree import Legs
-from ...runtime import checkpoint, kernel
+from ...runtime import checkpoint, fast_kernel, kernel
 from ...superpixels.graph import SuperpixelGraph
 from ...superpixels.sizing import Sizing
 from ...tiling.division import Analysis
@@ -20,21 +22,28 @@ from ..settings import ClassifierSettings
 from ..strokes import Marks
 from .metric import whitening
 
-SIZING = Sizing(aim=4000, smallest=4, largest=6, fewest=100)
+SIZING = Sizing(aim=8000, smallest=4, largest=8, fewest=100)
+# Even a leg of length 0 costs this much, so that a walk ends in a flat area too.
+STEP_COST, LONGEST_WALK, N_SWEEPS = 0.1, 32, 4
 
 
 class Paths(NamedTuple):
-    """An image's superpixels, which may be lazy, and their dendrogram in typical legs."""
+    """An image's superpixels, which may be lazy, and their dendrogram in typical legs.
+
+    `costs` are what the legs between `pairs` of neighbours add to a walk.
+    """
 
     superpixels: Any
     tree: Dendrogram
+    pairs: NDArray[np.int32]
+    costs: NDArray[f32]
 
     def owners(self, pixels: NDArray[np.intp]) -> NDArray[np.int32]:
         """The superpixel, from 1, at each row of coordinates."""
         return np.asarray(getattr(self.superpixels, "vindex", self.superpixels)[*pixels.T])
 
     def distances(self, marks: Marks) -> NDArray[f32]:
-        """The LLPD to the marks of each painted class, with a row for each superpixel from 0."""
+        """For each superpixel from 0 and each painted class, the LLPD and the cheapest walk to it."""
         classes, ranks = np.unique(marks.labels, return_inverse=True)
         owners, places = np.unique(self.owners(marks.pixels), return_inverse=True)
         claims = np.bincount(places * len(classes) + ranks, minlength=len(owners) * len(classes))
@@ -45,22 +54,37 @@ class Paths(NamedTuple):
         distances = np.full((2 * count, len(classes)), self.tree.diameter + 1, f32)
         distances[owners] *= ~is_seed
         _lower_to_llpd(self.tree.children, self.tree.heights, distances[1:])
-        return distances[: count + 1]
+        walks = np.full((count + 1, len(classes)), LONGEST_WALK, f32)
+        walks[owners] *= ~is_seed
+        _lower_to_walks(self.pairs, self.costs, walks[1:])
+        return np.stack([distances[: count + 1], walks], axis=1)
 
 
 def find_paths(raster: Raster, settings: ClassifierSettings) -> Paths:
     """`settings` must have its `tile_size` resolved."""
     settings = replace(settings, region_size=settings.region_size or SIZING.region_size(raster))
-    divided = divide_image(raster, settings, lambda _: Analysis())
+    divided = divide_image(raster, settings, _blurring)
     checkpoint("Linking superpixels")
     graph, is_colour = divided.summary.graph, bool(divided.summary.feature_map.colour_space)
-    return Paths(
-        divided.superpixels, Dendrogram.from_legs(_legs(graph, is_colour), len(graph.sizes))
-    )
+    legs, count = _legs(graph, is_colour), len(graph.sizes)
+    costs = np.square(legs.lengths[: len(graph.pairs)]) + STEP_COST
+    tree = Dendrogram.from_legs(legs, count)
+    return Paths(divided.superpixels, tree, graph.pairs, costs.astype(f32))
+
+
+def _blurring(_: Features) -> Analysis:
+    return Analysis(prefilter=_blurred, reach=2)
+
+
+def _blurred(features: Features) -> Features:
+    """Grain would shatter the superpixels, and mending them costs more than finding them."""
+    values = padded_into_gaps(features.values, features.valid, 2)
+    values = blur(values, np.ones(len(values), f32))
+    return replace(features, values=values if features.valid.all() else values * features.valid)
 
 
 def _legs(graph: SuperpixelGraph, is_colour: bool) -> Legs:
-    points = graph.means if is_colour else graph.means @ whitening(graph.means)
+    points = graph.means if is_colour else graph.means @ whitening(graph.means, constants.WHITENING)
     gaps = points[graph.pairs[:, 0]] - points[graph.pairs[:, 1]]
     lengths = np.sqrt(np.einsum("ij,ij->i", gaps, gaps))
     if lengths.any():
@@ -76,11 +100,14 @@ def path_scores(
     distances: NDArray[f32], painted: NDArray[Any], classes: NDArray[Any]
 ) -> NDArray[f32]:
     """What the `distances` to the `painted` classes add to the score of each of all `classes`."""
+    llpd, walks = np.moveaxis(distances, 0, -1).copy()
     # A class that was painted only on other images is taken to be as near as any.
-    nearest = np.maximum(np.minimum.reduce(list(distances.T)), 1)
-    filled = np.repeat(nearest[:, np.newaxis], len(classes), axis=1)
-    filled[:, np.searchsorted(classes, painted)] = distances
-    return np.log(filled + f32(constants.SHORT_LEG)) * f32(-constants.PATH_WEIGHT)
+    filled = np.repeat(np.maximum(llpd.min(axis=0, keepdims=True), 1), len(classes), axis=0)
+    ranks = np.searchsorted(classes, painted)
+    filled[ranks] = llpd
+    scores = np.log(filled + f32(constants.SHORT_LEG)) * f32(-constants.PATH_WEIGHT)
+    scores[ranks] += f32(constants.NEARBY_WEIGHT) * np.exp(walks / f32(-constants.NEARBY_REACH))
+    return scores.T.copy()
 
 
 @kernel
@@ -103,3 +130,15 @@ def _lower_to_llpd(
             child = children[merge, side]
             for k in range(n_classes):
                 distances[child, k] = min(distances[child, k], distances[n_points + merge, k])
+
+
+@fast_kernel
+def _lower_to_walks(pairs: NDArray[np.int32], costs: NDArray[f32], walks: NDArray[f32]) -> None:
+    """Sweep down the image and up again, as a chamfer distance does. `pairs` are in scan order."""
+    for sweep in range(N_SWEEPS):
+        for step in range(len(pairs)):
+            leg = len(pairs) - 1 - step if sweep % 2 else step
+            a, b, cost = np.uint32(pairs[leg, 0]), np.uint32(pairs[leg, 1]), costs[leg]
+            for k in range(walks.shape[1]):
+                here, there = walks[a, k], walks[b, k]
+                walks[a, k], walks[b, k] = min(here, there + cost), min(there, here + cost)
