@@ -23,7 +23,7 @@ VARIED = (
 
 
 def cases(features="auto", scenes=labelled.SCENES):
-    """For each score and set: prepared images with their strokes, and those to score with truths."""
+    """For each score and set, the prepared images and strokes to fit on, and those to score."""
     found = {}
     for name in labelled.SETS:
         samples = labelled.load_set(name)
@@ -37,7 +37,9 @@ def cases(features="auto", scenes=labelled.SCENES):
         if others:
             first = blank.copy().fit(images[0], samples[0].strokes)
             images = [images[0], *(first.prepare(sample.image) for sample in samples[1:])]
-            scored = list(zip(images[len(taught) :], (each.classes for each in others), strict=True))
+            scored = list(
+                zip(images[len(taught) :], (each.classes for each in others), strict=True)
+            )
             strokes = [each.strokes for each in taught]
             found["Carried", name] = [(blank, images[: len(taught)], strokes, scored)]
     for name in scenes:

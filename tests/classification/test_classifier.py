@@ -79,12 +79,15 @@ def test_a_line_one_pixel_wide_is_followed():
     assert agreement(classifier.predict(other + 0.05 * noise(line.shape, 1)), 1 + other) > 0.998
 
 
-def test_paths_tell_apart_two_things_that_look_the_same():
+@pytest.mark.parametrize("region_size", [None, 8])
+def test_paths_tell_apart_two_things_that_look_the_same(region_size):
     classes = np.ones((80, 160), int)
     classes[15:65, 15:65], classes[15:65, 95:145] = 2, 3
     image = (classes > 1) + 0.05 * noise(classes.shape)
     points = {1: [(5, 80), (75, 5)], 2: [(40, 40), (30, 30)], 3: [(40, 120), (50, 130)]}
-    assert agreement(nl.Classifier().fit(image, points).predict(image), classes) > 0.98
+    image[70:73, 30:], classes[70:73, 30:] = np.nan, 0
+    classifier = nl.Classifier(region_size=region_size).fit(image, points)
+    assert agreement(classifier.predict(image), classes) > 0.97
 
 
 def test_one_class_painted_on_an_image_does_not_flood_it(taught):
@@ -102,6 +105,28 @@ def test_teaching_replaces_one_images_strokes_and_keeps_the_rest(taught):
     classifier.teach(image, np.zeros(image.shape, int))
     assert np.array_equal(classifier.predict_proba(image), taught.predict_proba(image))
     assert taught.classes == (1, 2)
+
+
+def test_a_class_or_an_images_lesson_is_forgotten_without_the_image(taught):
+    image = disc(seed=1)[0]
+    classifier = taught.copy().teach(image, {1: [(5, 5)], 3: [(60, 70)]})
+    assert classifier.forget(label=3).classes == (1, 2)
+    assert np.unique(classifier.strokes_on(image)).tolist() == [0, 1]
+    assert agreement(classifier.predict(image), disc()[1]) > 0.99
+    classifier.forget(classifier.lessons[1:])
+    assert np.array_equal(classifier.predict_proba(image), taught.predict_proba(image))
+
+
+def test_the_image_just_taught_is_not_measured_again_unless_it_differs():
+    image, stages = disc()[0], []
+    classifier = nl.Classifier().fit(image, DISC_POINTS)
+    with watch(stages.append):
+        labels = classifier.predict(image)
+    assert "Measuring texture" not in stages
+    assert np.array_equal(classifier.predict(image, mask=labels == 2) > 0, labels == 2)
+    assert classifier.predict(image, no_data=image[9, 9])[9, 9] == 0
+    image[:] = image.T.copy()
+    assert agreement(classifier.predict(image), labels.T) > 0.99
 
 
 def test_fit_takes_several_images_and_forgets_earlier_ones(taught):

@@ -17,7 +17,7 @@ from ..features.grid import FeatureGrid
 from ..features.pyramid import resized
 from ..features.texture import MEAN_LEVELS, N_MEASURES, TextureBlock
 from ..features.values import FeatureMap, Features
-from ..images.raster import Raster, Window
+from ..images.raster import Window
 from ..runtime import checkpoint
 from .shapes import N_BENDS, N_LEVELS, shape_bank
 
@@ -110,9 +110,9 @@ class Describer(NamedTuple):
     zooms: tuple[float, ...]
     aspect: tuple[float, ...]
 
-    def __call__(self, window: Raster, origin: tuple[int, ...], core: Window) -> Appearance:
+    def __call__(self, given: Features, core: Window) -> Appearance:
+        """`given` comes from the `feature_map`."""
         checkpoint("Measuring texture")
-        given = self.feature_map(window, origin)
         features = replace(_zoomed(given, self.zooms), aspect=self.aspect)
         bank = TextureBlock()(features)
         values, n_channels = features.values, len(features.values)
@@ -136,7 +136,9 @@ class Describer(NamedTuple):
         if self.block:
             grid = self._block_for_given()(given)
             grids.append(FeatureGrid(grid.values, tuple(np.multiply(grid.steps, self.zooms))))
-        return Appearance(details, lengths, tuple(grids), given.valid, origin, core, self.zooms)
+        return Appearance(
+            details, lengths, tuple(grids), given.valid, given.origin, core, self.zooms
+        )
 
     def _block_for_given(self) -> Any:
         """A network enlarges the image itself, so it is asked to allow for the zoom too."""

@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -20,7 +20,7 @@ from . import storage
 from .learning.lessons import MOST_CLASSES, Lesson, classes_of, learn
 from .learning.machine import Machine
 from .outputs import KNOWN_LABELS, LABELS, PROBABILITIES, UNCERTAINTY, Output
-from .prepared import PreparedImage
+from .prepared import KeptView, PreparedImage
 from .reading import Reading, plane_of, read_image
 from .settings import ClassifierSettings
 from .strokes import Strokes, joined, read_strokes
@@ -62,6 +62,11 @@ class Classifier:
         self._reading: Reading | None = None
         self._lessons: tuple[Lesson, ...] = ()
         self._machine: Machine | None = None
+        # The image that was just taught on is usually the next to be labelled.
+        self._recent: KeptView | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_recent": None}
 
     @property
     def classes(self) -> tuple[int, ...]:
@@ -72,6 +77,11 @@ class Classifier:
     def taught_on(self) -> tuple[str, ...]:
         """The name of each image or frame whose strokes teach."""
         return tuple(lesson.name for lesson in self._lessons)
+
+    @property
+    def lessons(self) -> tuple[Lesson, ...]:
+        """What each image or frame teaches, in the order of `taught_on`."""
+        return self._lessons
 
     def __repr__(self) -> str:
         return f"Classifier(classes={self.classes}, taught on {len(self._lessons)} image(s))"
@@ -115,13 +125,23 @@ class Classifier:
         self._teach(_examples(image, strokes, mask), keywords)
         return self
 
+    def forget(self, lessons: Collection[Lesson] = (), *, label: int | None = None) -> Self:
+        """Drop some of the `lessons`, and all strokes of one label. No image is needed."""
+        dropped, other = {lesson.digest for lesson in lessons}, self.copy()
+        kept = (each.without(label) for each in self._lessons if each.digest not in dropped)
+        other._lessons = tuple(lesson for lesson in kept if len(lesson.rows))
+        other._teach([], {})
+        vars(self).update(vars(other))
+        return self
+
     @single_threaded_blas
     def prepare(self, image: Any, *, mask: Any = None, **keywords: Any) -> PreparedImage:
         """Measure an image or frame once. Passed in its place, it makes each new stroke quick."""
         prepared = self._prepared(image, mask, keywords, self._reading)
         reading = self._reading or prepared.own_reading(self.settings)
         if len(prepared.raster.shape) <= reading.layout.n_axes:
-            _ = prepared.view(reading).unpainted, prepared.digest, prepared.paths
+            view = prepared.view(reading)
+            _ = view.unpainted, view.paths, prepared.digest
         return prepared
 
     def predict(
@@ -181,9 +201,10 @@ class Classifier:
         """Nothing changes until all is learnt, so that an error or Cancel loses nothing."""
         reading, lessons = self._reading, {lesson.digest: lesson for lesson in self._lessons}
         painted: dict[str, Strokes] = {}
+        recent = None
 
         def teach_one(example: tuple[Any, Any, Any]) -> None:
-            nonlocal reading
+            nonlocal reading, recent
             image, given, mask = example
             prepared = self._prepared(image, mask, keywords, reading, getattr(given, "shape", None))
             strokes = read_strokes(given, prepared.raster)
@@ -196,6 +217,7 @@ class Classifier:
                 _check_count(np.union1d(strokes.labels, classes_of(list(lessons.values()))))
                 reading = reading or prepared.own_reading(self.settings)
                 lessons[prepared.digest] = prepared.lesson(reading, strokes)
+                recent = None if prepared is image else prepared.kept_view()
             else:
                 lessons.pop(prepared.digest, None)
 
@@ -205,6 +227,7 @@ class Classifier:
         if reading and len(classes_of(kept)) > 1:
             machine = learn(kept, reading.feature_map, self.settings)
         self._reading, self._lessons, self._machine = reading if kept else None, kept, machine
+        self._recent = recent
         self.colours = {label: label_colour(label) for label in self.classes} | self.colours
 
     def _frames_of(
@@ -291,7 +314,9 @@ class Classifier:
         settings = _with_keywords(self.settings, keywords)
         if not isinstance(image, PreparedImage):
             raster = read_image(image, mask, settings, reading and reading.layout, shape)
-            return PreparedImage(raster, _name_of(image, raster), self.settings)
+            prepared = PreparedImage(raster, _name_of(image, raster), self.settings)
+            prepared.reuse(self._recent)
+            return prepared
         if mask is not None or keywords:
             raise TypeError("mask and the other keywords of a prepared image belong to prepare")
         return image

@@ -2,12 +2,10 @@
 
 import hashlib
 import math
-from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..images.artefacts import without_faulty_lines, without_fills
 from ..images.raster import Raster
@@ -17,18 +15,22 @@ from ..tiling.windows import PATCH, automatic_tile_size
 from .appearance import Describer
 from .learning.lessons import Lesson
 from .learning.machine import Machine
-from .learning.paths import Paths, find_paths, path_scores
 from .outputs import Output
 from .reading import Reading, check_layout, fit_reading, layout_of
-from .scoring import PathScores
 from .settings import ClassifierSettings
-from .strokes import Marks, Strokes, dense_marks, teaching_marks
-from .views import Painted, TiledView, View, WholeView
+from .strokes import Strokes, dense_marks, teaching_marks
+from .views import TiledView, View, WholeView
 
 # An image in memory that has more pixels, at the taught size, is worked on in tiles all the same.
 WHOLE_PIXELS = 2**24
 # An image is recognised by this many values, in so many windows if it has more.
 DIGEST_VALUES, DIGEST_WINDOWS = 2**22, 5
+
+
+class KeptView(NamedTuple):
+    identity: Any
+    reading: Reading
+    view: View
 
 
 class PreparedImage:
@@ -39,14 +41,13 @@ class PreparedImage:
         self._tile_size = settings.tile_size_for(raster)
         self._own: tuple[Any, Any] = (None, None)
         self._view: tuple[Any, Any] = (None, None)
-        self._distances: tuple[Any, Any] = (None, None)
 
     def __repr__(self) -> str:
         return f"PreparedImage({self.name!r}, shape={self.raster.given_shape})"
 
     @cached_property
     def digest(self) -> str:
-        """The same for the same values, however they are stored."""
+        """The same for the same values, in a file or in memory."""
         shape, data = self.raster.shape, self.raster.data
         parts = [data]
         if data.size > DIGEST_VALUES:
@@ -54,15 +55,38 @@ class PreparedImage:
             sides = np.minimum(shape, max(int(side), 1))
             corners = np.linspace(0, shape - sides, DIGEST_WINDOWS).astype(int)
             parts = [data[:, *map(slice, corner, corner + sides)] for corner in corners]
-        digest = hashlib.sha256(str(tuple(map(int, data.shape))).encode())
+        dtype = data.dtype.newbyteorder("<")
+        digest = hashlib.sha256(f"{dtype.str} {[*map(int, data.shape)]}".encode())
         for part in parts:
-            with np.errstate(over="ignore"):
-                digest.update(np.ascontiguousarray(np.asarray(part), "<f4").data)
+            digest.update(np.ascontiguousarray(np.asarray(part), dtype).data)
         return digest.hexdigest()
 
+    def kept_view(self) -> KeptView | None:
+        """The view, if it is small and surely suits any image of the same `_identity`."""
+        return self._identity and KeptView(self._identity, *self._view)
+
+    def reuse(self, kept: KeptView | None) -> None:
+        if kept and kept.identity == self._identity:
+            self._view = kept.reading, kept.view
+
     @cached_property
-    def paths(self) -> Paths:
-        return find_paths(self.raster, replace(self._settings, tile_size=self._tiling(1)))
+    def _identity(self) -> Any:
+        raster = self.raster
+        if self._tile_size or raster.data.size > DIGEST_VALUES or hasattr(raster.mask, "dask"):
+            return None
+        masks = [
+            np.packbits(each).tobytes()
+            for each in (raster.mask, np.ma.getmask(raster.data))
+            if each is not None
+        ]
+        return (
+            self.digest,
+            layout_of(raster),
+            repr(raster.no_data),
+            raster.bad_bands,
+            raster.fills,
+            masks,
+        )
 
     def own_reading(self, settings: ClassifierSettings) -> Reading:
         """How a classifier with these settings reads images, if this is its first."""
@@ -79,11 +103,9 @@ class PreparedImage:
             feature_map = reading.feature_map if is_own else reading.map_for(sample)
             describer = Describer(feature_map, reading.block, zooms, aspect)
             if tile_size := self._tiling(math.prod(zooms)):
-                from ..tiling.layout import Tiles
-
-                self._view = reading, TiledView(Tiles(raster, tile_size, 1), describer)
+                self._view = reading, TiledView(raster, describer, self._settings, tile_size)
             else:
-                self._view = reading, WholeView(raster, describer)
+                self._view = reading, WholeView(feature_map(raster), describer, self._settings)
         return self._view[1]
 
     def lesson(self, reading: Reading, strokes: Strokes) -> Lesson:
@@ -100,11 +122,11 @@ class PreparedImage:
                 f"label {lost[0]} lies only on pixels without data in {self.name}, "
                 "and is not taught"
             )
-            marks = marks.where(np.isin(marks.labels, labels))
+        classes = np.unique(labels)
         if is_dense:
-            unpainted, distances = unpainted[:0], np.empty((0, 2, len(np.unique(labels))), np.float32)
+            unpainted, distances = unpainted[:0], np.empty((0, 2, len(classes)), np.float32)
         else:
-            distances = self._distances_to(strokes, marks)[self.paths.owners(pixels)]
+            distances = view.distances(strokes, classes)[view.paths.owners(pixels)]
         return Lesson(
             self.name, self.digest, strokes, rows, labels, numbers[kept], unpainted, distances
         )
@@ -113,25 +135,8 @@ class PreparedImage:
         self, output: Output, reading: Reading, machine: Machine, lesson: Lesson | None
     ) -> Any:
         """`lesson` is this image's own, if it has one."""
-
-        def painted() -> Painted | None:
-            if lesson is None:
-                return None
-            classes = np.unique(lesson.labels)
-            strokes = lesson.strokes.only(classes)
-            distances = self._distances_to(lesson.strokes, strokes.marks())
-            table = path_scores(distances, classes, machine.classes)
-            return Painted(strokes, PathScores(self.paths.superpixels, table))
-
-        found = self.view(reading).result(output, machine, painted)
+        found = self.view(reading).result(output, machine, lesson)
         return found if self._tile_size else computed(found)
-
-    def _distances_to(self, strokes: Strokes, marks: Marks) -> NDArray[np.float32]:
-        known, distances = self._distances
-        if known is not strokes:
-            distances = self.paths.distances(marks)
-            self._distances = strokes, distances
-        return distances
 
     def _tiling(self, growth: float) -> int | None:
         """The side of a tile, if the image is to be resampled to `growth` times its pixels."""

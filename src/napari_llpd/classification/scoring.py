@@ -8,12 +8,14 @@ from numpy import float32 as f32
 from numpy.typing import NDArray
 
 from ..features.grid import FeatureGrid
-from ..features.pyramid import linear_taps, resized
+from ..features.pyramid import linear_taps, nearest, resized
 from ..runtime import checkpoint, fast_kernel, kernel, spread
 from .appearance import Appearance, check_feature_count
-from .learning.machine import Distances, Machine, widened
+from .learning.machine import SLACK, Machine
 
 CHUNK_CELLS, CHUNK_PIXELS = 4096, 2**15
+# So many points are scored at once, which keeps their coordinates in the nearest cache.
+BATCH = 256
 # Scores between cells are not quite linear, so a lead under this is never taken as safe.
 LEAST_LEAD = 0.03
 
@@ -34,73 +36,75 @@ def pixel_scores(
     if paths is None:
         paths = PathScores(np.empty(0, np.int32), np.zeros((1, len(machine.classes)), f32))
     elif shape != given_shape:
-        lengths = zip(shape, appearance.zooms, given_shape, strict=True)
-        nearest = (np.minimum((np.arange(n) + 0.5) // zoom, most - 1) for n, zoom, most in lengths)
-        index = np.ix_(*(places.astype(np.intp) for places in nearest))
-        paths = paths._replace(superpixels=paths.superpixels[index])
-    points, cell_scores, steps = _score_cells(appearance, machine)
-    scores = resized(cell_scores, steps, shape)
+        paths = paths._replace(superpixels=nearest(paths.superpixels, appearance.zooms, shape))
+    machine = _in_fours(machine)
+    regression = machine.centres, machine.weights, machine.biases
+    points, cell_scores = _score_cells(appearance, machine)
+    scores = resized(cell_scores, points.steps, shape)
 
     flat, owners = scores.reshape(len(scores), -1), paths.superpixels.ravel()
     details = appearance.details.reshape(len(appearance.details), -1)
-    lengths, lines = appearance.detail_lengths.ravel(), points.reshape(-1, *points.shape[-2:])
-    *leading, columns = map(linear_taps, points.shape[:-1], steps, shape)
+    lengths, cells = appearance.detail_lengths.ravel(), points.values.shape[1:]
+    *leading, columns = map(linear_taps, cells, points.steps, shape)
     corners, shares = np.zeros((1, 1), np.uint32), np.ones((1, 1), f32)
-    for taps, n_cells in zip(leading, points.shape, strict=False):
+    for taps, n_cells in zip(leading, cells, strict=False):
         size = (len(corners) * len(taps.sources), -1)
         corners = (corners[:, None, :, None] * n_cells + taps.sources[:, None, :]).reshape(size)
         shares = (shares[:, None, :, None] * taps.weights[:, None, :]).reshape(size)
-    distances, detail_axes = Distances(machine.centres), machine.axes[: len(details)]
+    grid = points.values.reshape(len(points), -1), corners * cells[-1], shares, *columns
 
     def refine(start: int, stop: int) -> None:
         pixels = _doubtful(flat, owners, paths.table, lengths, f32(machine.slope), start, stop)
-        wide = np.empty((len(pixels), machine.axes.shape[1] + 2), f32)
-        _points_at(pixels, lines, corners, shares, *columns, details, detail_axes, wide)
-        exact = distances.times(wide, machine.weights)
-        _store(pixels, exact, machine.biases, owners, paths.table, flat)
+        _score_pixels(pixels, *grid, details, machine.axes, *regression, owners, paths.table, flat)
 
     spread(refine, flat.shape[1], CHUNK_PIXELS)
     return resized(scores, tuple(1 / zoom for zoom in appearance.zooms), given_shape)
 
 
-def _score_cells(
-    appearance: Appearance, machine: Machine
-) -> tuple[NDArray[f32], NDArray[f32], tuple[float, ...]]:
-    """The finest grid's (*cells, axes) points without detail, their scores, and its steps."""
+def _in_fours(machine: Machine) -> Machine:
+    """The same machine, with idle axes and centres that make their numbers multiples of 4."""
+
+    def padded(array: NDArray[f32], *axes: int) -> NDArray[f32]:
+        shape = [length + -length % 4 * (axis in axes) for axis, length in enumerate(array.shape)]
+        larger = np.zeros(shape, f32)
+        larger[tuple(map(slice, array.shape))] = array
+        return larger
+
+    return machine._replace(
+        axes=padded(machine.axes, 1),
+        offset=padded(machine.offset, 0),
+        centres=padded(machine.centres, 0, 1),
+        weights=padded(machine.weights, 0),
+    )
+
+
+def _score_cells(appearance: Appearance, machine: Machine) -> tuple[FeatureGrid, NDArray[f32]]:
+    """The points of the finest grid's cells, which have no detail, and their scores."""
     ends = np.cumsum([len(appearance.details), *map(len, appearance.grids)])
     check_feature_count(ends[-1], len(machine.axes), len(appearance.grids[-1]))
     parts = zip(appearance.grids, np.split(machine.axes, ends[:-1])[1:], strict=True)
     (finest, axes), *others = sorted(parts, key=lambda part: math.prod(part[0].steps))
-    cells = finest.values.shape[1:]
-    added = [_on_cells_of(finest, *part).reshape(-1, axes.shape[1]) for part in others]
-    values = finest.values.reshape(len(finest), -1)
-    points = np.empty((values.shape[1], axes.shape[1]), f32)
-    scores = np.empty((len(machine.classes), len(points)), f32)
-    distances = Distances(machine.centres)
+    # Shrinking the image can make a function's cells smaller than its pixels.
+    steps = tuple(max(step, 1) for step in finest.steps)
+    cells = tuple(map(math.ceil, np.divide(finest.steps, steps) * finest.values.shape[1:]))
+
+    def on_cells(grid: FeatureGrid) -> NDArray[f32]:
+        values = resized(grid.values, tuple(np.divide(grid.steps, steps)), cells)
+        return values.reshape(len(grid), -1)
+
+    values, added = on_cells(finest), [on_cells(grid.projected(own.T)) for grid, own in others]
+    points = np.empty((axes.shape[1], values.shape[1]), f32)
+    scores = np.empty((len(machine.classes), values.shape[1]), f32)
 
     def score(start: int, stop: int) -> None:
-        chunk = np.matmul(values[:, start:stop].T, axes, out=points[start:stop])
-        chunk -= machine.offset
+        chunk = axes.T @ values[:, start:stop]
         for other in added:
-            chunk += other[start:stop]
-        scores[:, start:stop] = distances.times(widened(chunk), machine.weights).T
-        scores[:, start:stop] += machine.biases[:, np.newaxis]
+            chunk += other[:, start:stop]
+        np.subtract(chunk, machine.offset[:, np.newaxis], out=points[:, start:stop])
+        _score_points(points, start, stop, machine.centres, machine.weights, machine.biases, scores)
 
-    spread(score, len(points), CHUNK_CELLS)
-    steps = tuple(max(step, 1) for step in finest.steps)
-    if steps != finest.steps:
-        # Shrinking the image has made a function's cells smaller than its pixels.
-        zooms = tuple(np.divide(finest.steps, steps))
-        shape = tuple(map(math.ceil, np.multiply(cells, zooms)))
-        points = resized(points.reshape(1, *cells, -1), (*zooms, 1), (*shape, axes.shape[1]))
-        return points[0], resized(scores.reshape(-1, *cells), zooms, shape), steps
-    return points.reshape(*cells, -1), scores.reshape(-1, *cells), steps
-
-
-def _on_cells_of(finest: FeatureGrid, grid: FeatureGrid, axes: NDArray[f32]) -> NDArray[f32]:
-    points = np.tensordot(grid.values, axes, (0, 0))[np.newaxis]
-    zooms = (*np.divide(grid.steps, finest.steps), 1)
-    return resized(points, zooms, (*finest.values.shape[1:], axes.shape[1]))
+    spread(score, values.shape[1], CHUNK_CELLS)
+    return FeatureGrid(points.reshape(-1, *cells), steps), scores.reshape(-1, *cells)
 
 
 @kernel
@@ -124,58 +128,133 @@ def _doubtful(
         for i in range(count):
             second[i] = max(second[i], min(best[i], score[i]))
             best[i] = max(best[i], score[i])
-    pixels, found = np.empty(count + 1, np.intp), 0
+    pixels, found = np.empty(count + 1, np.intp), np.uintp(0)
     for i in range(count):
         pixels[found] = start + i
-        found += best[i] - second[i] < slope * reach[i] + f32(LEAST_LEAD)
+        found += np.uintp(best[i] - second[i] < slope * reach[i] + f32(LEAST_LEAD))
     return pixels[:found]
 
 
 @fast_kernel
-def _points_at(
+def _score_points(
+    points: NDArray[f32],
+    start: int,
+    stop: int,
+    centres: NDArray[f32],
+    weights: NDArray[f32],
+    biases: NDArray[f32],
+    scores: NDArray[f32],
+) -> None:
+    """Fill some columns of `scores` from those of `points`.
+
+    Four centres and four axes at a time, it is twice as fast as matrix products and a root.
+    """
+    squares = np.empty(BATCH, f32)
+    a, b, c, d = squares.copy(), squares.copy(), squares.copy(), squares.copy()
+    batch, totals = np.zeros((len(points), BATCH), f32), np.empty((len(biases), BATCH), f32)
+    own_squares = np.zeros(len(centres), f32)
+    for j in range(len(centres)):
+        for axis in range(len(points)):
+            own_squares[j] += centres[j, axis] * centres[j, axis] * f32(1 + SLACK)
+    for first in range(start, stop, BATCH):
+        count = min(BATCH, stop - first)
+        for i in range(BATCH):
+            squares[i] = SLACK
+        for axis in range(len(points)):
+            line = points[axis, first : first + count]
+            for i in range(count):
+                batch[axis, i] = f32(-2) * line[i]
+                squares[i] += line[i] * line[i] * f32(1 + SLACK)
+        for k in range(len(biases)):
+            for i in range(BATCH):
+                totals[k, i] = biases[k]
+        for j in range(0, len(centres), 4):
+            a0, b0, c0, d0 = _four(own_squares, j)
+            for i in range(BATCH):
+                square = squares[i]
+                a[i], b[i], c[i], d[i] = square + a0, square + b0, square + c0, square + d0
+            for axis in range(0, len(points), 4):
+                a0, a1, a2, a3 = _four(centres[j], axis)
+                b0, b1, b2, b3 = _four(centres[j + 1], axis)
+                c0, c1, c2, c3 = _four(centres[j + 2], axis)
+                d0, d1, d2, d3 = _four(centres[j + 3], axis)
+                for i in range(BATCH):
+                    w, x = batch[axis, i], batch[axis + 1, i]
+                    y, z = batch[axis + 2, i], batch[axis + 3, i]
+                    a[i] += a0 * w + a1 * x + a2 * y + a3 * z
+                    b[i] += b0 * w + b1 * x + b2 * y + b3 * z
+                    c[i] += c0 * w + c1 * x + c2 * y + c3 * z
+                    d[i] += d0 * w + d1 * x + d2 * y + d3 * z
+            for i in range(BATCH):
+                a[i], b[i], c[i], d[i] = np.sqrt(a[i]), np.sqrt(b[i]), np.sqrt(c[i]), np.sqrt(d[i])
+            for k in range(len(biases)):
+                a0, b0 = weights[j, k], weights[j + 1, k]
+                c0, d0 = weights[j + 2, k], weights[j + 3, k]
+                for i in range(BATCH):
+                    totals[k, i] += a0 * a[i] + b0 * b[i] + c0 * c[i] + d0 * d[i]
+        for k in range(len(biases)):
+            line = scores[k, first : first + count]
+            for i in range(count):
+                line[i] = totals[k, i]
+
+
+@fast_kernel
+def _four(values: NDArray[f32], at: int) -> tuple[f32, f32, f32, f32]:
+    return values[at], values[at + 1], values[at + 2], values[at + 3]
+
+
+@fast_kernel
+def _score_pixels(
     pixels: NDArray[np.intp],
-    lines: NDArray[f32],
+    grid: NDArray[f32],
     corners: NDArray[np.uint32],
     shares: NDArray[f32],
     columns: NDArray[np.uint32],
     column_shares: NDArray[f32],
     details: NDArray[f32],
-    detail_axes: NDArray[f32],
-    wide: NDArray[f32],
-) -> None:
-    """Fill `wide` with the widened points of some flat pixels: the grid's, plus their detail."""
-    width, n_axes = len(columns), lines.shape[2]
-    for n in range(len(pixels)):
-        pixel = pixels[n]
-        row, x = divmod(pixel, width)
-        left, right = columns[x, 0], columns[x, 1]
-        for axis in range(n_axes):
-            wide[n, axis] = 0
-        for corner in range(corners.shape[1]):
-            line, share = corners[row, corner], shares[row, corner]
-            a, b = share * column_shares[x, 0], share * column_shares[x, 1]
-            for axis in range(n_axes):
-                wide[n, axis] += a * lines[line, left, axis] + b * lines[line, right, axis]
-        for channel in range(len(details)):
-            detail = details[channel, pixel]
-            for axis in range(n_axes):
-                wide[n, axis] += detail * detail_axes[channel, axis]
-        square = f32(0)
-        for axis in range(n_axes):
-            square += wide[n, axis] * wide[n, axis]
-        wide[n, n_axes], wide[n, n_axes + 1] = square, 1
-
-
-@kernel
-def _store(
-    pixels: NDArray[np.intp],
-    exact: NDArray[f32],
+    axes: NDArray[f32],
+    centres: NDArray[f32],
+    weights: NDArray[f32],
     biases: NDArray[f32],
     owners: NDArray[np.int32],
     table: NDArray[f32],
     scores: NDArray[f32],
 ) -> None:
-    for n, pixel in enumerate(pixels):
-        owner = owners[pixel] if len(owners) else 0
-        for k in range(len(biases)):
-            scores[k, pixel] = exact[n, k] + biases[k] + table[owner, k]
+    """Score some flat pixels at their own points: the grid's between cells, plus their detail.
+
+    For each row of pixels, `corners` has the first cells of the rows of cells around it.
+    """
+    most = 4 * BATCH
+    points, exact = np.empty((len(grid), most + 16), f32), np.empty((len(biases), most), f32)
+    cells, parts = np.empty((most, 4), np.uint32), np.empty((most, 4), f32)
+    detail = np.empty(most, f32)
+    for first in range(0, len(pixels), most):
+        batch = pixels[first : first + most]
+        points[:] = 0
+        for corner in range(0, corners.shape[1], 2):
+            for i in range(len(batch)):
+                row, x = divmod(np.uintp(batch[i]), np.uintp(len(columns)))
+                for n in range(4):
+                    cells[i, n] = corners[row, corner + n // 2] + columns[x, n % 2]
+                    parts[i, n] = shares[row, corner + n // 2] * column_shares[x, n % 2]
+            for axis in range(0, len(grid), 4):
+                t, u, v, w = grid[axis], grid[axis + 1], grid[axis + 2], grid[axis + 3]
+                for i in range(len(batch)):
+                    a, b, c, d = cells[i, 0], cells[i, 1], cells[i, 2], cells[i, 3]
+                    p, q, r, s = parts[i, 0], parts[i, 1], parts[i, 2], parts[i, 3]
+                    points[axis, i] += p * t[a] + q * t[b] + r * t[c] + s * t[d]
+                    points[axis + 1, i] += p * u[a] + q * u[b] + r * u[c] + s * u[d]
+                    points[axis + 2, i] += p * v[a] + q * v[b] + r * v[c] + s * v[d]
+                    points[axis + 3, i] += p * w[a] + q * w[b] + r * w[c] + s * w[d]
+        for channel in range(len(details)):
+            for i in range(len(batch)):
+                detail[i] = details[channel, np.uintp(batch[i])]
+            for axis in range(len(grid)):
+                share = axes[channel, axis]
+                for i in range(len(batch)):
+                    points[axis, i] += share * detail[i]
+        _score_points(points, np.intp(0), len(batch), centres, weights, biases, exact)
+        for i in range(len(batch)):
+            owner = owners[batch[i]] if len(owners) else 0
+            for k in range(len(biases)):
+                scores[k, batch[i]] = exact[k, i] + table[owner, k]

@@ -2,7 +2,6 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,14 +10,18 @@ from numpy import float32 as f32
 from numpy.typing import NDArray
 
 from ..features.texture import TOP_LEVEL, TextureBlock, level_steps
+from ..features.values import Features
 from ..images.raster import Raster
 from ..tiling.blocks import within
 from ..tiling.scheduling import compute_tiles
 from ..tiling.windows import Tile, constant, delayed_window
 from .appearance import Appearance, Describer
+from .learning.lessons import Lesson
 from .learning.machine import Machine
+from .learning.paths import Paths, path_scores, tiled_paths, whole_paths
 from .outputs import Output, Scored
 from .scoring import PathScores, pixel_scores
+from .settings import ClassifierSettings
 from .strokes import Strokes, evenly
 
 # So many pixels from all over an image stand for it, from at most so many of its tiles.
@@ -35,6 +38,27 @@ class Painted(NamedTuple):
 
 
 class View(ABC):
+    _distances: tuple[Any, Any] = (None, None)
+
+    def distances(self, strokes: Strokes, classes: NDArray[np.int32]) -> NDArray[f32]:
+        """Those of `paths` to some of the painted classes. Teaching and labelling share them."""
+        known, distances = self._distances
+        if known is not strokes:
+            distances = self.paths.distances(strokes.only(classes).marks())
+            self._distances = strokes, distances
+        return distances
+
+    def painted(self, lesson: Lesson | None, machine: Machine) -> Painted | None:
+        if lesson is None:
+            return None
+        classes = np.unique(lesson.labels)
+        table = path_scores(self.distances(lesson.strokes, classes), classes, machine.classes)
+        return Painted(lesson.strokes.only(classes), PathScores(self.paths.superpixels, table))
+
+    @property
+    @abstractmethod
+    def paths(self) -> Paths: ...
+
     @abstractmethod
     def rows_at(self, pixels: NDArray[np.intp]) -> Rows:
         """The indices of those rows of coordinates that are valid, and their features."""
@@ -45,19 +69,23 @@ class View(ABC):
         """The coordinates and features of valid pixels from all over the image."""
 
     @abstractmethod
-    def result(
-        self, output: Output, machine: Machine, painted: Callable[[], Painted | None]
-    ) -> Any:
-        """An image, or a stack of them, made from the pixels' scores."""
+    def result(self, output: Output, machine: Machine, lesson: Lesson | None) -> Any:
+        """An image, or a stack of them, made from the scores. `lesson` is this image's own."""
 
 
 class WholeView(View):
     """Its features are computed once, and its scores once for each machine."""
 
-    def __init__(self, raster: Raster, describer: Describer) -> None:
-        everything = tuple(slice(0, length) for length in raster.shape)
-        self.appearance = _describe(describer, raster, Tile(everything, everything))
+    def __init__(
+        self, features: Features, describer: Describer, settings: ClassifierSettings
+    ) -> None:
+        self.appearance = describer(features, tuple(slice(0, length) for length in features.shape))
+        self._features, self._settings = features, settings
         self._last: Scored | None = None
+
+    @cached_property
+    def paths(self) -> Paths:
+        return whole_paths(self._features, self._settings)
 
     def rows_at(self, pixels: NDArray[np.intp]) -> Rows:
         return _valid_rows(self.appearance, pixels)
@@ -66,27 +94,34 @@ class WholeView(View):
     def unpainted(self) -> Rows:
         return _spread_rows(self.appearance, N_UNPAINTED)
 
-    def result(
-        self, output: Output, machine: Machine, painted: Callable[[], Painted | None]
-    ) -> Any:
+    def result(self, output: Output, machine: Machine, lesson: Lesson | None) -> Any:
         scored = self._last
         if scored is None or scored.machine is not machine:
-            self._last = scored = _scored(self.appearance, machine, painted())
+            self._last = scored = _scored(self.appearance, machine, self.painted(lesson, machine))
         return output.make(scored)
 
 
 class TiledView(View):
     """Its results are Dask arrays."""
 
-    def __init__(self, tiles: Any, describer: Describer) -> None:
+    def __init__(
+        self, raster: Raster, describer: Describer, settings: ClassifierSettings, tile_size: int
+    ) -> None:
         from dask import delayed
 
-        self._assembled, shared = tiles.assembled, constant(describer)
+        from ..tiling.layout import Tiles
+
+        tiles, shared = Tiles(raster, tile_size, 1), constant(describer)
+        self._assembled, self._division = tiles.assembled, (raster, settings, tile_size)
         self.tiles = [_padded(tile, tiles.raster, describer) for tile in tiles.grid.flat]
         self.appearances = [
             delayed(_describe)(shared, delayed_window(tiles.raster, tile.padded), constant(tile))
             for tile in self.tiles
         ]
+
+    @cached_property
+    def paths(self) -> Paths:
+        return tiled_paths(*self._division)
 
     def rows_at(self, pixels: NDArray[np.intp]) -> Rows:
         from dask import delayed
@@ -108,12 +143,10 @@ class TiledView(View):
         pixels, rows = zip(*compute_tiles(tasks, "Sampling the image"), strict=True)
         return np.concatenate(pixels), np.concatenate(rows)
 
-    def result(
-        self, output: Output, machine: Machine, painted: Callable[[], Painted | None]
-    ) -> Any:
+    def result(self, output: Output, machine: Machine, lesson: Lesson | None) -> Any:
         from dask import delayed
 
-        found, superpixels = painted(), None
+        found, superpixels = self.painted(lesson, machine), None
         if found:
             superpixels = found.paths.superpixels
             found = found._replace(paths=found.paths._replace(superpixels=None))
@@ -144,7 +177,8 @@ def _padded(tile: Tile, raster: Raster, describer: Describer) -> Tile:
 
 
 def _describe(describer: Describer, window: Raster, tile: Tile) -> Appearance:
-    return describer(window, tuple(part.start for part in tile.padded), tile.inner)
+    origin = tuple(part.start for part in tile.padded)
+    return describer(describer.feature_map(window, origin), tile.inner)
 
 
 def _valid_rows(appearance: Appearance, pixels: NDArray[np.intp]) -> Rows:

@@ -5,7 +5,7 @@ A coarse sample lies at the centre of the pixels that it covers, and an image's 
 
 import math
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import float32 as f32
@@ -43,6 +43,14 @@ def resized(values: NDArray[f32], zooms: tuple[float, ...], shape: tuple[int, ..
         if zoom != 1 or length != values.shape[axis]:
             values = _filtered(values, axis, linear_taps(values.shape[axis], zoom, length))
     return values
+
+
+def nearest(labels: NDArray[Any], zooms: tuple[float, ...], shape: tuple[int, ...]) -> NDArray[Any]:
+    """Labels at `zooms` new pixels for each old one."""
+    for axis in reversed(range(len(shape))):
+        places = ((np.arange(shape[axis]) + 0.5) / zooms[axis]).astype(np.intp)
+        labels = labels.take(places, axis, mode="clip")
+    return labels
 
 
 @lru_cache(maxsize=256)

@@ -24,7 +24,7 @@ from .paths import path_scores
 
 MOST_CLASSES = 255
 # Centres cost time at every pixel. There are so many, and so many for each class and each image.
-N_CENTRES, CENTRES_PER_CLASS, CENTRES_PER_IMAGE, MOST_CENTRES = 64, 16, 32, 512
+N_CENTRES, CENTRES_PER_CLASS, CENTRES_PER_IMAGE, MOST_CENTRES = 48, 12, 32, 512
 MOST_USUAL, USUAL_PER_PAINTED, MOST_GUESSED = 1024, 8, 8192
 N_PRIOR_ROUNDS, RAREST = 3, 0.002
 SAMPLES_PER_CLASS = 32
@@ -36,8 +36,8 @@ class Lesson(NamedTuple):
     """All that one image teaches. `digest` recognises that image.
 
     The features of some painted pixels are in `rows`, each with a label and the number of its
-    stroke. Those of pixels from all over the image are in `unpainted`, with their LLPD to each
-    painted class in `distances`; there are none if most of the image was labelled.
+    stroke. Those of pixels from all over the image are in `unpainted`, with their `Paths.distances`
+    to each painted class; there are none if most of the image was labelled.
     """
 
     name: str
@@ -48,6 +48,18 @@ class Lesson(NamedTuple):
     stroke_numbers: NDArray[np.int32]
     unpainted: NDArray[f32]
     distances: NDArray[f32]
+
+    def without(self, label: int | None) -> "Lesson":
+        classes, kept = np.unique(self.labels), self.labels != label
+        if kept.all():
+            return self
+        return self._replace(
+            strokes=self.strokes.only(classes[classes != label]),
+            rows=self.rows[kept],
+            labels=self.labels[kept],
+            stroke_numbers=self.stroke_numbers[kept],
+            distances=self.distances[..., classes != label],
+        )
 
 
 def classes_of(lessons: Sequence[Lesson]) -> NDArray[np.int32]:
@@ -69,7 +81,9 @@ def learn(
     unpainted = np.concatenate([lesson.unpainted for lesson in lessons])
     # Some painted rows join the usual ones, which may miss a rare class.
     usual = unpainted[evenly(len(unpainted), MOST_USUAL)]
-    usual = np.vstack([usual, rows[evenly(len(rows), len(usual) // USUAL_PER_PAINTED or MOST_USUAL)]])
+    usual = np.vstack(
+        [usual, rows[evenly(len(rows), len(usual) // USUAL_PER_PAINTED or MOST_USUAL)]]
+    )
 
     groups = feature_groups(usual, feature_map, uses_texture=settings.features != "values")
     if settings.features not in ("values", "texture"):
@@ -131,7 +145,7 @@ def _regression(
 def _guesses(scores: NDArray[f32], n_painted: int) -> NDArray[f32]:
     """Probabilities, with each class's share of the image estimated by expectation maximisation."""
     logarithms, priors = constants.SHARPNESS * scores.T.copy(), 0
-    # From a few points, or among many classes, the shares are unsure and a small one is easily lost.
+    # From a few points, or among many classes, shares are unsure and a small one is easily lost.
     n_classes = len(logarithms)
     power = constants.PRIOR_POWER * (2 / n_classes) ** 0.5
     power *= n_painted / (n_painted + constants.PRIOR_ROWS * n_classes)

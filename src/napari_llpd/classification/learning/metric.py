@@ -13,8 +13,8 @@ from ..appearance import blurred_values, brightness_weights, columns
 from ..strokes import evenly
 
 N_PRETRAINED_AXES = 48
-# With the two that `Machine` adds, these fill whole vector registers.
-FEW_AXES, MANY_AXES = 30, 62
+# Axes cost time at every pixel. Only many channels or a network need the larger number.
+FEW_AXES, MANY_AXES = 28, 64
 N_HELD_OUT = 128
 # Variances under these count as none: of values, of texture, and beside the largest component.
 FLAT_VALUES, FLAT_TEXTURE, FLAT_COMPONENT = 1e-6, 1e-3, 1e-4
@@ -41,7 +41,11 @@ def feature_groups(
     )
     sharp, blurred = identity[:, at.sharp_detail] + fine, detail + fine
     # Lab is already as the eye weighs it, and its weakest component is often compression noise.
-    mixing = np.eye(n_channels) if feature_map.colour_space else whitening(usual @ sharp, constants.WHITENING)
+    mixing = (
+        np.eye(n_channels)
+        if feature_map.colour_space
+        else whitening(usual @ sharp, constants.WHITENING)
+    )
 
     def of_unit_variance(axes: NDArray[Any], floor: float = FLAT_VALUES) -> NDArray[Any]:
         return axes / np.sqrt((usual @ axes.astype(f32)).var(axis=0).sum() + floor)

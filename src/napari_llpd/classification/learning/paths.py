@@ -8,12 +8,15 @@ from numpy import float32 as f32
 from numpy.typing import NDArray
 
 from ...features.filters import blur, padded_into_gaps
-from ...features.values import Features
+from ...features.pyramid import halved, nearest
+from ...features.scaling import noise_level
+from ...features.values import FeatureMap, Features
 from ...images.raster import Raster
 from ...llpd.dendrogram import Dendrogram
 from ...llpd.spanning_tree import Legs
 from ...runtime import checkpoint, fast_kernel, kernel
 from ...superpixels.graph import SuperpixelGraph
+from ...superpixels.oversegmentation import divide
 from ...superpixels.sizing import Sizing
 from ...tiling.division import Analysis
 from ...tiling.whole import divide_image
@@ -23,6 +26,7 @@ from ..strokes import Marks
 from .metric import whitening
 
 SIZING = Sizing(aim=8000, smallest=4, largest=8, fewest=100)
+HALVED_SIZE = 8
 # Even a leg of length 0 costs this much, so that a walk ends in a flat area too.
 STEP_COST, LONGEST_WALK, N_SWEEPS = 0.1, 32, 4
 
@@ -43,7 +47,7 @@ class Paths(NamedTuple):
         return np.asarray(getattr(self.superpixels, "vindex", self.superpixels)[*pixels.T])
 
     def distances(self, marks: Marks) -> NDArray[f32]:
-        """For each superpixel from 0 and each painted class, the LLPD and the cheapest walk to it."""
+        """The LLPD and the cheapest walk to each class, as (superpixels from 0, 2, classes)."""
         classes, ranks = np.unique(marks.labels, return_inverse=True)
         owners, places = np.unique(self.owners(marks.pixels), return_inverse=True)
         claims = np.bincount(places * len(classes) + ranks, minlength=len(owners) * len(classes))
@@ -60,16 +64,41 @@ class Paths(NamedTuple):
         return np.stack([distances[: count + 1], walks], axis=1)
 
 
-def find_paths(raster: Raster, settings: ClassifierSettings) -> Paths:
-    """`settings` must have its `tile_size` resolved."""
-    settings = replace(settings, region_size=settings.region_size or SIZING.region_size(raster))
-    divided = divide_image(raster, settings, _blurring)
+def whole_paths(features: Features, settings: ClassifierSettings) -> Paths:
+    size = settings.region_size or SIZING.region_size(features.raster)
+    noise = noise_level(features.values, features.valid)
+    features = replace(features, feature_map=replace(features.feature_map, noise=noise))
+    if size < HALVED_SIZE or max(features.aspect) > 1:
+        divided = divide(_blurred(features), replace(settings, region_size=size))
+        return _paths(divided.labels, divided.graph, features.feature_map)
+    # Large superpixels are found nearly as well on every second pixel, and four times as fast.
+    factors = (2,) * len(features.shape)
+    values, valid = halved(features.values, factors), features.valid[np.s_[::2,] * len(factors)]
+    if not features.valid.all():
+        weights = halved(features.valid[np.newaxis].astype(f32), factors)[0]
+        valid = weights > 0 if not valid.any() else valid
+        values *= valid / np.maximum(weights, f32(1e-6))
+    small = replace(features, values=values, valid=valid.copy())
+    divided = divide(small, replace(settings, region_size=size // 2))
+    return _paths(
+        nearest(divided.labels, factors, features.shape), divided.graph, small.feature_map
+    )
+
+
+def tiled_paths(raster: Raster, settings: ClassifierSettings, tile_size: int) -> Paths:
+    size = settings.region_size or SIZING.region_size(raster)
+    divided = divide_image(
+        raster, replace(settings, region_size=size, tile_size=tile_size), _blurring
+    )
+    return _paths(divided.superpixels, divided.summary.graph, divided.summary.feature_map)
+
+
+def _paths(superpixels: Any, graph: SuperpixelGraph, feature_map: FeatureMap) -> Paths:
     checkpoint("Linking superpixels")
-    graph, is_colour = divided.summary.graph, bool(divided.summary.feature_map.colour_space)
-    legs, count = _legs(graph, is_colour), len(graph.sizes)
+    legs = _legs(graph, is_colour=bool(feature_map.colour_space))
     costs = np.square(legs.lengths[: len(graph.pairs)]) + STEP_COST
-    tree = Dendrogram.from_legs(legs, count)
-    return Paths(divided.superpixels, tree, graph.pairs, costs.astype(f32))
+    tree = Dendrogram.from_legs(legs, len(graph.sizes))
+    return Paths(superpixels, tree, graph.pairs, costs.astype(f32))
 
 
 def _blurring(_: Features) -> Analysis:
@@ -85,7 +114,7 @@ def _blurred(features: Features) -> Features:
 
 def _legs(graph: SuperpixelGraph, is_colour: bool) -> Legs:
     points = graph.means if is_colour else graph.means @ whitening(graph.means, constants.WHITENING)
-    gaps = points[graph.pairs[:, 0]] - points[graph.pairs[:, 1]]
+    gaps = points.take(graph.pairs[:, 0], axis=0) - points.take(graph.pairs[:, 1], axis=0)
     lengths = np.sqrt(np.einsum("ij,ij->i", gaps, gaps))
     if lengths.any():
         # The mean keeps an image without noise from having a unit of 0.
