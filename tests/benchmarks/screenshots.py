@@ -63,7 +63,7 @@ def strokes(viewer):
 def micrograph(viewer):
     widget = sample(viewer, "micrograph", "Segment")
     widget.preset.choice.value = "materials"
-    widget.counter.set(3)
+    widget.counter.set(2)
     run(widget)
     run(widget)
     return widget

@@ -189,11 +189,13 @@ def test_merges_and_names_are_in_the_script_and_spare_the_layer(model):
     widget.classes.merge()
     settle(widget)
     widget.classes.rename(2, "sand")
+    settle(widget)
+    layer.features.loc[4, "name"] = "silt"
     widget.copy()
     assert settle(widget).endswith("console.")
     exec(QApplication.clipboard().text(), names := {"viewer": model})
     np.testing.assert_array_equal(names["result"].labels, layer.data)
-    assert names["result"].names == {2: "sand"}
+    assert names["result"].names == {2: "sand", 4: "silt"}
     run(widget)
     assert (sorted(sizes(layer.data)), len(model.layers)) == ([1, 2, 4], 3)
 

@@ -100,7 +100,9 @@ class ClassesFold(Fold):
                 layer.metadata.update(describe(result))
                 self._edited(result, False)
 
-            self._owner.jobs.submit("rename", lambda: _named(self._result(), names), done)
+            self._owner.jobs.submit(
+                "rename", lambda: with_layers_names(self._result(), names), done
+            )
 
     def merge(self) -> None:
         labels = self.table.selected
@@ -166,7 +168,7 @@ class ClassesFold(Fold):
                 before = labels_output(source, "segments", views, names=names)
                 edit = change(self._result(), views, dict(names))
                 after = labels_output(source, "segments", edit.frames, names=edit.names)
-                result = _named(edit.result, edit.names)
+                result = with_layers_names(edit.result, edit.names)
                 return before, edit._replace(result=result, frames=()), after
 
             def done(value: tuple[Output, _Edit, Output]) -> None:
@@ -201,7 +203,7 @@ class ClassesFold(Fold):
         self.undo_button.enabled = bool(self._history)
 
 
-def _named(result: Any, names: Mapping[int, str]) -> Any:
+def with_layers_names(result: Any, names: Mapping[int, str]) -> Any:
     """The result with a layer's names, and no others."""
     wanted = {label: names.get(label, "") for label in result.label_values.tolist()}
     is_same = result.names == {label: name for label, name in wanted.items() if name}

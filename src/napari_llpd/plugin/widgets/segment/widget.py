@@ -16,6 +16,7 @@ from ....segmentation.segment import segment
 from ....segmentation.settings import SegmentSettings
 from ...controls.basic import Count, Fold, button, check_box, in_columns, side_by_side
 from ...controls.features import CompareControl
+from ...layers.classes import class_names
 from ...layers.composite import composite_output
 from ...layers.display import fingerprint
 from ...layers.outputs import EXTRAS, Output, extra_outputs, segments_output
@@ -25,7 +26,7 @@ from ...layers.tables import whole_table
 from ...rehearsal import USUAL_IMAGES, rehearse
 from ..panel import ImagePanel, counted
 from ..spectra import SpectraPlot
-from .classes import ClassesFold
+from .classes import ClassesFold, with_layers_names
 from .export import is_painted_over, script
 from .inspection import InspectFold
 from .method import PresetControl
@@ -177,6 +178,8 @@ class SegmentWidget(ImagePanel):
                 raise ValueError("The image, mask or superpixels have changed. Run again first.")
             layers = self._given | ({} if strokes is None else {"strokes": strokes})
             is_painted = layer is not None and is_painted_over(layer, source, result)
+            if layer is not None and getattr(result, "shares_classes", True):
+                result = with_layers_names(result, class_names(layer.features))
             return script(source, result, layers), is_painted
 
         def done(value: tuple[str, bool]) -> None:
