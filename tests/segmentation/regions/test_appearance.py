@@ -62,3 +62,9 @@ def test_a_rare_colour_has_its_own_share_of_the_palette():
     shares = colour_shares(colours)
     np.testing.assert_allclose(shares.sum(axis=1), 1, rtol=1e-5)
     assert shares[:, shares[77].argmax()].sum() == pytest.approx(1, abs=1e-3)
+
+
+def test_the_palette_hardly_depends_on_order_or_a_few_colours():
+    colours = np.random.default_rng(0).normal(0, 0.05, (1000, 3))
+    fewer = colour_shares(colours[:9:-1])[::-1]
+    assert np.abs(fewer - colour_shares(colours)[10:]).sum(axis=1).mean() < 0.2

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
-from skimage import data, measure, transform
+from skimage import data, exposure, measure, transform
 
 import napari_llpd as nl
+from napari_llpd.segmentation.regions.block_cues import N_COMPONENTS, profile_cues
 from napari_llpd.segmentation.regions.border_cues import log_cues
 from napari_llpd.segmentation.regions.constants import VALUE_CUES
 from tests.benchmarks import bsds
@@ -113,3 +114,28 @@ def test_the_default_scores_well_on_berkeleys_pictures(data_folder):
     samples = bsds.load_split("val", 25, data_folder / "bsds500")
     scores = [nl.metrics.covering(nl.segment(image).labels, truths) for _, image, truths in samples]
     assert np.mean(scores) > 0.55
+
+
+def test_a_small_crop_changes_little(data_folder):
+    images = [sample.image for sample in bsds.load_split("train", 40, data_folder / "bsds500")]
+    pairs = [(regions(image[3:, 3:], 10), regions(image, 10)) for image in images]
+    scores = [nl.metrics.covering(crop.labels, [whole.labels[3:, 3:]]) for crop, whole in pairs]
+    assert np.mean(scores) > 0.85
+
+
+def test_profile_cues_solved_by_hand():
+    regions, cues = np.zeros((2, 2 + N_COMPONENTS), np.float32), np.empty((3, 1), np.float32)
+    # One superpixel at (3, 0), and two at (0, 2) and (0, 6).
+    regions[:, [0, 1, 2, -1]] = [[1, 3, 0, 9], [2, 0, 8, 40]]
+    profile_cues(regions, 1, np.array([[0, 1]], np.int32), cues)
+    assert cues.ravel().tolist() == pytest.approx([25, 1, 4])
+
+
+def test_dinov2_parts_patterns_that_values_do_not(dinov2):
+    brick, gravel = (exposure.equalize_hist(f()[:240, :300]) for f in (data.brick, data.gravel))
+    image = np.where(DISC, brick, gravel)
+    values, pretrained = (
+        nl.metrics.covering(regions(image, 2, features=name, feature_scale=1).labels, [DISC + 1])
+        for name in ("values", "dinov2")
+    )
+    assert pretrained > 0.9 > values
