@@ -87,7 +87,8 @@ def _layer(arrays: Mapping[str, NDArray[f32]], prefix: str) -> Layer:
         if norm:
             bias = bias + arrays[f"{prefix}.{norm}.bias"] @ matrix
             matrix = matrix * arrays[f"{prefix}.{norm}.weight"][:, np.newaxis]
-        return Affine(matrix * gain, bias * gain)
+        # BLAS packs a matrix in this order a tenth faster.
+        return Affine(np.ascontiguousarray(matrix * gain), bias * gain)
 
     matrices, biases = zip(
         affine("attention.attention.query", HEAD**-0.5, "norm1"),
