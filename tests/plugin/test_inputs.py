@@ -159,7 +159,7 @@ def test_tables_agree_between_the_levels_of_a_pyramid(model, tmp_path, unit):
     widget, tables = SegmentWidget(model), []
     widget.counter.set(4)
     for widget.picker.level.value in (0, 1):
-        run(widget)
+        assert run(widget).startswith("4 segments")
         table = exported(widget, tmp_path).sort_values("mean 0")
         tables.append(table.filter(regex=r"^(area|centre .) \(").to_numpy())
     assert tables[0].shape == (4, 3)

@@ -145,5 +145,7 @@ def _note(layer: Layer, source: Source, output: Output) -> None:
     record.slots, record.checksums = output.slots, record.checksums | output.checksums
     record.features = layer.features.copy() if hasattr(layer, "features") else None
     if record.table is not None:
+        # The new data has already set it off, with the earlier source.
+        record.table.jobs.cancel()
         record.table.source = source
         record.table.refresh()

@@ -210,14 +210,14 @@ class Source:
         code = f"resampled({labels.code}, {grid.tolist()}, {shape})"
         return Traced(resampled(labels.value, grid, shape), code)
 
-    def points(self, layer: Points, frame: Frame) -> NDArray[np.intp]:
-        """A row of pixel coordinates for each of a layer's points that lies on `image(frame)`."""
+    def points(self, layer: Points, frame: Frame, kept: Any = slice(None)) -> NDArray[np.intp]:
+        """A row of pixel coordinates for each `kept` point that lies on `image(frame)`."""
         n_axes = max(self.ndim, layer.ndim)
         matrix = np.linalg.solve(
             padded(to_world(self.layer, level=self.level), n_axes),
             padded(to_world(layer, self.layer.units), n_axes),
         )
-        pixels = layer.data @ matrix[:-1, -layer.ndim - 1 : -1].T + matrix[:-1, -1]
+        pixels = layer.data[kept] @ matrix[:-1, -layer.ndim - 1 : -1].T + matrix[:-1, -1]
         pixels = np.floor(pixels[:, -self.ndim :] + 0.5).astype(np.intp)
         if self.time_axis is not None and self.time_axis >= self.ndim - layer.ndim:
             pixels = pixels[pixels[:, self.time_axis] == frame]
