@@ -81,4 +81,4 @@ def test_minimum_filters_match_scipy():
     image = noise((2, 17, 23)).astype(np.float32)
     for reaches, side in zip(REACHES, (3, 11), strict=True):
         expected = ndimage.minimum_filter(image, (1, side, side))
-        assert np.array_equal(_extreme(image, np.minimum, reaches), expected)
+        assert np.array_equal(_extreme(image, -1, reaches), expected)

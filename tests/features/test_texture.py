@@ -26,13 +26,14 @@ def noise(*shape):
     return np.random.default_rng(0).random(shape, np.float32)
 
 
-def test_halving_matches_scipy():
+@pytest.mark.parametrize("factors", [(2, 1, 2), (1, 2, 2), (2, 2, 2)])
+def test_halving_matches_scipy(factors):
     values = noise(2, 9, 14, 11)
     expected = values
-    for axis in (1, 3):
+    for axis in np.flatnonzero(np.equal(factors, 2)) + 1:
         blurred = ndimage.correlate1d(expected, HALVING, axis, mode="nearest", origin=-1)
         expected = blurred.take(range(0, expected.shape[axis], 2), axis)
-    np.testing.assert_allclose(halved(values, (2, 1, 2)), expected, atol=1e-6)
+    np.testing.assert_allclose(halved(values, factors), expected, atol=1e-6)
 
 
 def test_enlarging_matches_scipy_and_shrinking_skips_no_pixel():

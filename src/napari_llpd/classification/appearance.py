@@ -5,6 +5,7 @@ Saved files hold rows of these features, so their meaning must not change: see d
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,8 +19,10 @@ from ..features.pyramid import resized
 from ..features.texture import MEAN_LEVELS, N_MEASURES, TextureBlock
 from ..features.values import FeatureMap, Features
 from ..images.raster import Window
-from ..runtime import checkpoint
+from ..runtime import fast_kernel, spread
 from .shapes import N_BENDS, N_LEVELS, shape_bank
+
+CHUNK_PIXELS = 2**16
 
 
 class Columns(NamedTuple):
@@ -112,25 +115,21 @@ class Describer(NamedTuple):
 
     def __call__(self, given: Features, core: Window) -> Appearance:
         """`given` comes from the `feature_map`."""
-        checkpoint("Measuring texture")
         features = replace(_zoomed(given, self.zooms), aspect=self.aspect)
         bank = TextureBlock()(features)
         values, n_channels = features.values, len(features.values)
         means = resized(bank.values[N_MEASURES:][:n_channels], bank.steps, features.shape)
         blurred = blur(padded_into_gaps(values, features.valid, 2), np.ones(n_channels, f32))
         details = np.empty((2 * n_channels, *features.shape), f32)
-        np.subtract(values, means, out=details[:n_channels])
-        np.subtract(blurred, means, out=details[n_channels:])
-        lengths = np.sqrt(np.einsum("c...,c...->...", details, details))
-        if not features.valid.all():
-            details *= features.valid
-            np.copyto(blurred, means, where=~features.valid)
-            lengths[~features.valid] = -np.inf
+        lengths, brightness = np.empty(features.shape, f32), np.zeros(features.shape, f32)
+        planes = [each.reshape(len(each), -1) for each in (values, blurred, means, details)]
+        lines = features.valid.ravel(), lengths.ravel(), brightness.ravel()
+        weights = brightness_weights(self.feature_map)
+        spread(partial(_fill_details, *planes, *lines, weights), lengths.size, CHUNK_PIXELS)
         for axis, (part, zoom) in enumerate(zip(core, self.zooms, strict=True)):
             along = lengths.swapaxes(0, axis)
             along[: max(int((part.start - 1) * zoom), 0)] = -np.inf
             along[math.ceil((part.stop + 1) * zoom) :] = -np.inf
-        brightness = np.einsum("c,c...->...", brightness_weights(self.feature_map), blurred)
         shapes = shape_bank(brightness, self.aspect)
         grids = [replace(bank, values=np.concatenate([bank.values, shapes]))]
         if self.block:
@@ -155,3 +154,33 @@ def _zoomed(features: Features, zooms: tuple[float, ...]) -> Features:
     values = resized(features.values, zooms, shape)
     weights = resized(features.valid[np.newaxis].astype(f32), zooms, shape)[0]
     return replace(features, values=values / np.maximum(weights, f32(1e-6)), valid=weights > 0)
+
+
+@fast_kernel
+def _fill_details(
+    values: NDArray[f32],
+    blurred: NDArray[f32],
+    means: NDArray[f32],
+    details: NDArray[f32],
+    valid: NDArray[np.bool_],
+    lengths: NDArray[f32],
+    brightness: NDArray[f32],
+    weights: NDArray[f32],
+    start: int,
+    stop: int,
+) -> None:
+    """A gap has no detail, and the brightness of its surroundings."""
+    span = range(np.uintp(start), np.uintp(stop))
+    for i in span:
+        lengths[i] = 0
+    for channel in range(len(values)):
+        sharp, soft, weight = details[channel], details[len(values) + channel], weights[channel]
+        for i in span:
+            sharp[i] = (values[channel, i] - means[channel, i]) * f32(valid[i])
+        for i in span:
+            soft[i] = (blurred[channel, i] - means[channel, i]) * f32(valid[i])
+        for i in span:
+            lengths[i] += sharp[i] * sharp[i] + soft[i] * soft[i]
+            brightness[i] += weight * (means[channel, i] + soft[i])
+    for i in span:
+        lengths[i] = np.sqrt(lengths[i]) if valid[i] else f32(-np.inf)

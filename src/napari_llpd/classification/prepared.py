@@ -94,7 +94,8 @@ class PreparedImage:
             self._own = settings, fit_reading(*self._screened, settings)
         return self._own[1]
 
-    def view(self, reading: Reading) -> View:
+    def view(self, reading: Reading, is_painted: bool = True) -> View:
+        """An image that is not painted on needs no paths."""
         if self._view[0] is not reading:
             check_layout(reading.layout, layout_of(self.raster))
             zooms, aspect = reading.geometry(self.raster)
@@ -105,7 +106,8 @@ class PreparedImage:
             if tile_size := self._tiling(math.prod(zooms)):
                 self._view = reading, TiledView(raster, describer, self._settings, tile_size)
             else:
-                self._view = reading, WholeView(feature_map(raster), describer, self._settings)
+                view = WholeView(feature_map(raster), describer, self._settings, is_painted)
+                self._view = reading, view
         return self._view[1]
 
     def lesson(self, reading: Reading, strokes: Strokes) -> Lesson:
@@ -135,7 +137,7 @@ class PreparedImage:
         self, output: Output, reading: Reading, machine: Machine, lesson: Lesson | None
     ) -> Any:
         """`lesson` is this image's own, if it has one."""
-        found = self.view(reading).result(output, machine, lesson)
+        found = self.view(reading, lesson is not None).result(output, machine, lesson)
         return found if self._tile_size else computed(found)
 
     def _tiling(self, growth: float) -> int | None:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ..features.texture import TOP_LEVEL, TextureBlock, level_steps
 from ..features.values import Features
 from ..images.raster import Raster
+from ..runtime import checkpoint, spread
 from ..tiling.blocks import within
 from ..tiling.scheduling import compute_tiles
 from ..tiling.windows import Tile, constant, delayed_window
@@ -76,12 +77,27 @@ class View(ABC):
 class WholeView(View):
     """Its features are computed once, and its scores once for each machine."""
 
+    appearance: Appearance
+
     def __init__(
-        self, features: Features, describer: Describer, settings: ClassifierSettings
+        self,
+        features: Features,
+        describer: Describer,
+        settings: ClassifierSettings,
+        is_painted: bool,
     ) -> None:
-        self.appearance = describer(features, tuple(slice(0, length) for length in features.shape))
         self._features, self._settings = features, settings
         self._last: Scored | None = None
+
+        def measure(task: int, _: int) -> None:
+            if task:
+                self.paths = whole_paths(features, settings)
+            else:
+                self.appearance = describer(features, tuple(slice(0, n) for n in features.shape))
+
+        checkpoint("Measuring texture")
+        # Neither task fills the cores alone. A network stays on this thread, where it can report.
+        spread(measure, 2 if is_painted and not describer.block else 1, 1)
 
     @cached_property
     def paths(self) -> Paths:

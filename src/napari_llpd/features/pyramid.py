@@ -27,10 +27,22 @@ class Taps(NamedTuple):
 
 def halved(values: NDArray[f32], factors: tuple[int, ...]) -> NDArray[f32]:
     """Blur and halve along the spatial axes whose factor is 2; the others have 1."""
-    for axis, factor in enumerate(factors, 1):
+    in_plane = factors[-2:] == (2, 2)
+    for axis, factor in enumerate(factors[:-2] if in_plane else factors, 1):
         if factor > 1 and values.shape[axis] > 1:
             values = _filtered(values, axis, _halving_taps(values.shape[axis]))
-    return values
+    if not in_plane:
+        return values
+    height, width = values.shape[-2:]
+    rows = np.ascontiguousarray(values).reshape(-1, width)
+    result = np.empty((*values.shape[:-2], (height + 1) // 2, (width + 1) // 2), f32)
+    new_rows = result.reshape(-1, result.shape[-1])
+
+    def halve_rows(start: int, stop: int) -> None:
+        _halve_planes(rows, height, start, stop, new_rows)
+
+    spread(halve_rows, len(new_rows), CHUNK_VALUES // (2 * width))
+    return result
 
 
 def resized(values: NDArray[f32], zooms: tuple[float, ...], shape: tuple[int, ...]) -> NDArray[f32]:
@@ -84,21 +96,46 @@ def _filtered(values: NDArray[f32], axis: int, taps: Taps) -> NDArray[f32]:
 
 
 @fast_kernel
+def _halve_planes(
+    rows: NDArray[f32], height: int, start: int, stop: int, result: NDArray[f32]
+) -> None:
+    """Both axes of a plane at once, which is five times as fast as `_filter` on each."""
+    width, (far, middle, near) = rows.shape[1], HALVING[:3]
+    line = np.empty(width + 5, f32)
+    for row in range(start, stop):
+        plane, y = divmod(row, (height + 1) // 2)
+        top, last = plane * height, height - 1
+        a, b = rows[top + max(2 * y - 2, 0)], rows[top + max(2 * y - 1, 0)]
+        c, d = rows[top + 2 * y], rows[top + min(2 * y + 1, last)]
+        e, f = rows[top + min(2 * y + 2, last)], rows[top + min(2 * y + 3, last)]
+        for x in range(width):
+            line[x + 2] = far * (a[x] + f[x]) + middle * (b[x] + e[x]) + near * (c[x] + d[x])
+        line[0] = line[1] = line[2]
+        line[width + 2] = line[width + 3] = line[width + 4] = line[width + 1]
+        for x in range(result.shape[1]):
+            outer = far * (line[2 * x] + line[2 * x + 5])
+            inner = near * (line[2 * x + 2] + line[2 * x + 3])
+            result[row, x] = outer + middle * (line[2 * x + 1] + line[2 * x + 4]) + inner
+
+
+@fast_kernel
 def _filter(
     values: NDArray[f32], sources: NDArray[np.uint32], weights: NDArray[f32], result: NDArray[f32]
 ) -> None:
     """Filter along the middle of three axes. The number of taps is even."""
     n_outer, length, n_inner = result.shape
     n_taps = sources.shape[1]
-    for outer in range(n_outer):
-        if n_inner == 1:
-            line, filtered = values[outer].ravel(), result[outer].ravel()
-            filtered[:] = 0
+    if n_inner == 1:
+        lines, filtered = values.reshape(n_outer, -1), result.reshape(n_outer, -1)
+        for outer in range(n_outer):
             for tap in range(0, n_taps, 2):
                 for i in range(length):
-                    first = weights[i, tap] * line[sources[i, tap]]
-                    filtered[i] += first + weights[i, tap + 1] * line[sources[i, tap + 1]]
-            continue
+                    total = filtered[outer, i] if tap else f32(0)
+                    total += weights[i, tap] * lines[outer, sources[i, tap]]
+                    total += weights[i, tap + 1] * lines[outer, sources[i, tap + 1]]
+                    filtered[outer, i] = total
+        return
+    for outer in range(n_outer):
         for i in range(length):
             for x in range(n_inner):
                 result[outer, i, x] = 0
