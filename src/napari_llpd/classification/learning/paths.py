@@ -25,7 +25,7 @@ from ..settings import ClassifierSettings
 from ..strokes import Marks
 from .metric import whitening
 
-SIZING = Sizing(aim=8000, smallest=4, largest=8, fewest=100)
+SIZING = Sizing(aim=8000, smallest=4, largest=10, fewest=100)
 HALVED_SIZE = 8
 # Even a leg of length 0 costs this much, so that a walk ends in a flat area too.
 STEP_COST, LONGEST_WALK, N_SWEEPS = 0.1, 32, 4
