@@ -326,7 +326,8 @@ def test_a_cluster_gives_the_same_results(images, out, monkeypatch):
     ("arguments", "message"),
     [
         ("segment in -n 0", "from 1 to 1000"),
-        ("segment in --objects nuclei", "number or brightest"),
+        ("segment in --objects nuclei", "brightest, or a number"),
+        ("segment in -n 2 --objects 3", "from 1 to 2"),
         ("segment in --drop-border", "needs a class"),
         ("segment empty", "no image"),
         ("apply missing.llpd in", "missing.llpd"),

@@ -13,7 +13,7 @@ from ..runtime import checkpoint, map_with_progress
 from .inputs import Item, find_files, named
 from .ledger import CLASSES, TABLES, WAY_OUT, Ledger, digest
 from .shared_classes import SharedClasses, find_shared_classes
-from .work import Outcome, Recipe, Work
+from .work import Outcome, Recipe, Work, class_named
 
 Report = Callable[[Outcome], None]
 
@@ -81,12 +81,10 @@ def _loaded(work: Work) -> Work:
         return work
     from ..classification.classifier import Classifier
 
-    work = replace(
-        work, classifier=Classifier.load(work.recipe.classifier, weights_folder=work.weights)
-    )
+    classifier = Classifier.load(work.recipe.classifier, weights_folder=work.weights)
     if work.recipe.objects is not None:
-        work.class_of_objects()
-    return work
+        class_named(classifier, work.recipe.objects)
+    return replace(work, classifier=classifier)
 
 
 def _items(paths: list[Path], ledger: Ledger) -> list[Item]:

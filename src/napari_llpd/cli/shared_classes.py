@@ -83,8 +83,8 @@ def find_shared_classes(
     if not kinds or kinds[0][1] < 2:
         return None
     alike = {item: rest for item, (kind, *rest) in outlines.items() if kind == kinds[0][0]}
-    series = _windows(alike, read, settings)
     try:
+        series = _windows(alike, read, settings)
         chosen = key_frames(Frames(series, settings.read))
     except EmptyImageError:
         return None
@@ -159,6 +159,8 @@ def _windows(
             order = np.random.default_rng(len(parts)).permutation(len(candidates))
             for frame, window in (candidates[at] for at in sorted(order[:count])):
                 parts.append(_with_gaps(settings.read(cube.frame(frame)).crop(window).loaded()))
+    if not parts:
+        raise EmptyImageError("no file could be read")
     space = "WZYX"[-len(size) :]
     described = {key: getattr(first, key) for key in ("wavelengths", "wavelength_units", "rgb")}
     where = Calibration() if first.dropped else first.calibration

@@ -15,7 +15,7 @@ from ..measurement.objects import ObjectSettings, separate_objects
 from ..measurement.tables import measure
 from ..runtime import checkpoint
 from ..segmentation.segment import segment
-from ..segmentation.settings import SegmentSettings
+from ..segmentation.settings import MAX_SEGMENTS, SegmentSettings
 from .inputs import Item
 from .ledger import Ledger, digest
 from .shared_classes import SharedClasses, brightest_label, kind_of
@@ -52,11 +52,13 @@ class Recipe:
         ObjectSettings.from_keywords(self.object_settings)
         if self.ending not in ENDINGS:
             raise ValueError(f"The format must be one of {', '.join(ENDINGS)}; got {self.ending!r}")
-        is_class = self.objects in (None, BRIGHTEST) or str(self.objects).isdecimal()
-        if self.classifier is None and not is_class:
-            raise ValueError(
-                f"The class of the objects must be a number or {BRIGHTEST}; got {self.objects!r}"
-            )
+        if self.classifier is None and self.objects not in (None, BRIGHTEST):
+            most = self.settings.get("n_segments") or MAX_SEGMENTS
+            if self.objects not in map(str, range(1, most + 1)):
+                raise ValueError(
+                    f"The class of the objects must be {BRIGHTEST}, or a number from 1 to {most}; "
+                    f"got {self.objects!r}"
+                )
         if self.object_settings and self.objects is None:
             raise ValueError(f"{', '.join(self.object_settings)} needs a class of objects")
 
@@ -136,20 +138,18 @@ class Work:
             labels = read_cube(outputs["labels"]).data
         tables = {"labels": measure(labels, cube, names=names or None)}
         if "objects" in outputs:
-            mask = labels == self.class_of_objects(tables["labels"], cube)
+            mask = labels == self._class_of_objects(tables["labels"], cube)
             objects = separate_objects(mask, cube, **self.recipe.object_settings)
             write_labels(outputs["objects"], objects, cube)
             tables["objects"] = measure(objects, cube)
-        ledger.finish(
-            item.stem, entry, {k: t[["file", *t.drop(columns="file")]] for k, t in tables.items()}
-        )
+        named_first = {kind: t[["file", *t.drop(columns="file")]] for kind, t in tables.items()}
+        ledger.finish(item.stem, entry, named_first)
         return notes
 
     def _label(self, cube: Cube) -> tuple[Any, Any, Any, tuple[str, ...]]:
         """The labels, their names and colours, and notes."""
-        classifier = (
-            self.shared.classifier if self.shared and self._shares(cube) else self.classifier
-        )
+        shared = self._shared_by(cube)
+        classifier = self.classifier if shared is None else shared.classifier
         if classifier is not None:
             labels = classifier.predict(
                 cube,
@@ -162,26 +162,31 @@ class Work:
         is_apart = could_share and self.is_one_of_many and self.recipe.share_classes
         return result.labels, None, None, (*[_APART] * is_apart, *result.notes)
 
-    def _shares(self, cube: Cube) -> bool:
+    def _shared_by(self, cube: Cube) -> SharedClasses | None:
+        if self.shared is None:
+            return None
         raster = SegmentSettings.from_keywords(self.recipe.settings).read(cube.frame(0))
-        return self.shared is not None and kind_of(raster) == self.shared.kind
+        return self.shared if kind_of(raster) == self.shared.kind else None
 
-    def class_of_objects(self, table: Any = None, cube: Cube | None = None) -> int:
-        """The label that `objects` means. A classifier's is known before any file is read."""
-        wanted = str(self.recipe.objects)
-        if self.classifier is None:
-            if wanted != BRIGHTEST:
-                return int(wanted)
-            is_shared = self.shared and cube is not None and self._shares(cube)
-            return self.shared.brightest if self.shared and is_shared else brightest_label(table)
-        names = {label: self.classifier.names.get(label) for label in self.classifier.classes}
-        for label, name in names.items():
-            if wanted == name or (wanted == str(label) and wanted not in names.values()):
-                return label
-        listed = ", ".join(
-            f"{label} ({name})" if name else str(label) for label, name in names.items()
-        )
-        raise ValueError(f"The classifier has no class {wanted!r}. Its classes are {listed}.")
+    def _class_of_objects(self, table: Any, cube: Cube) -> int:
+        if self.classifier is not None:
+            return class_named(self.classifier, str(self.recipe.objects))
+        if self.recipe.objects != BRIGHTEST:
+            return int(str(self.recipe.objects))
+        # Among shared classes it is the same one in a file that has none of it.
+        shared = self._shared_by(cube)
+        return brightest_label(table) if shared is None else shared.brightest
+
+
+def class_named(classifier: "Classifier", wanted: str) -> int:
+    """The label that has this name, or else this number."""
+    names = {label: classifier.names.get(label) for label in classifier.classes}
+    labels = {str(label): label for label in names}
+    labels |= {name: label for label, name in names.items() if name}
+    if wanted not in labels:
+        listed = (f"{label} ({name})" if name else str(label) for label, name in names.items())
+        raise ValueError(f"The classifier has no class {wanted!r}. It has {', '.join(listed)}.")
+    return labels[wanted]
 
 
 def _stepping_aside() -> Any:

@@ -15,7 +15,7 @@ from .errors import reporting_damage
 
 #: A larger image stays in its file until a part of it is needed.
 MAX_EAGER_BYTES = 2**26
-_CHUNK_BYTES, _LARGEST_CHUNK_BYTES = 2**23, 2**25
+_CHUNK_BYTES, _LARGEST_CHUNK_BYTES = 2**23, 2**26
 _SPACE = "ZYX"
 
 
