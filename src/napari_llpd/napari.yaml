@@ -12,6 +12,9 @@ contributions:
     - id: napari-llpd.library
       title: Identify and unmix
       python_name: napari_llpd.plugin.widgets.library:LibraryWidget
+    - id: napari-llpd.classify
+      title: Classify
+      python_name: napari_llpd.plugin.widgets.classify:ClassifyWidget
     - id: napari-llpd.batch
       title: Batch
       python_name: napari_llpd.plugin.widgets.batch:BatchWidget
@@ -48,6 +51,8 @@ contributions:
   widgets:
     - command: napari-llpd.segment
       display_name: Segment
+    - command: napari-llpd.classify
+      display_name: Classify
     - command: napari-llpd.measure
       display_name: Measure
     - command: napari-llpd.library

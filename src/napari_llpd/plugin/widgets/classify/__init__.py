@@ -1,0 +1,5 @@
+"""The Classify widget."""
+
+from .widget import ClassifyWidget
+
+__all__ = ["ClassifyWidget"]

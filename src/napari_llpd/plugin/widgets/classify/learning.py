@@ -1,0 +1,97 @@
+"""The jobs that bring the classifier up to date with the strokes and the settings."""
+
+from dataclasses import replace
+from functools import partial
+
+from ....classification.classifier import Classifier
+from ....classification.settings import ClassifierSettings
+from .following import FollowingPanel
+from .recent import origin_of
+from .stage import bring_forward
+from .teaching import Update
+
+_UNCHANGED = "The features stay as they were"
+
+
+def start_learning(panel: FollowingPanel) -> bool:
+    """Submit the next step of learning. False if none is left."""
+    teaching = panel.teaching
+    own, has_edits = teaching.classifier.settings, any(image.edits for image in teaching.images)
+    if teaching.needs_reteaching and not has_edits and (closed := teaching.closed_lessons):
+        panel.keep_settings()
+        names = ", ".join(lesson.name for lesson in closed)
+        way_out = "Show or forget those under Taught on."
+        panel.news = [f"{_UNCHANGED}: others need the pixels of {names}. {way_out}"]
+    uses_network = bool(teaching.classifier.lessons) and own.features == "dinov2"
+    if uses_network or teaching.settings.features == "dinov2":
+        folder = panel.compare.keywords(needs_weights=True).get("weights_folder")
+        teaching.settings = replace(teaching.settings, weights_folder=folder)
+    if teaching.settings != own and not teaching.classifier.lessons:
+        teaching.drop_features()
+        teaching.adopt(Classifier(**teaching.settings))
+    if uses_network and teaching.settings.weights_folder != own.weights_folder:
+        _reteach(panel, replace(own, weights_folder=teaching.settings.weights_folder))
+    elif has_edits:
+        panel.jobs.submit("learn", teaching.learn, partial(_learnt, panel))
+    elif teaching.needs_reteaching:
+        _reteach(panel, teaching.settings)
+    return panel.jobs.has("learn")
+
+
+def _reteach(panel: FollowingPanel, settings: ClassifierSettings) -> None:
+    def work() -> Classifier | ValueError:
+        try:
+            return panel.teaching.with_settings(settings)
+        except ValueError as error:
+            return error
+
+    def done(outcome: Classifier | ValueError) -> None:
+        if isinstance(outcome, Classifier):
+            _learnt(panel, (outcome, []))
+        else:
+            panel.keep_settings()
+            panel.news = [f"{_UNCHANGED}: {outcome}"]
+            panel.update_soon()
+
+    panel.jobs.submit("learn", work, done)
+
+
+def _learnt(panel: FollowingPanel, outcome: tuple[Classifier, list[Update]]) -> None:
+    teaching, (classifier, updates) = panel.teaching, outcome
+    is_new = teaching.adopt(classifier)
+    if is_new:
+        panel.news = []
+    for update in updates:
+        _take_up(panel, update)
+    if is_new:
+        teaching.keep()
+    panel.update_now()
+
+
+def _take_up(panel: FollowingPanel, update: Update) -> None:
+    image, filled = update.image, update.filled
+    del image.edits[: update.n_edits]
+    if update.learnt_as is not image.learnt_as:
+        image.shown = dict.fromkeys(image.shown)
+    image.learnt_as, image.digests, image.problem = update.learnt_as, update.digests, update.problem
+    if update.restored and image.source.layer in panel.viewer.layers:
+        try:
+            _restore(panel, update)
+        except ValueError as error:
+            filled -= set(update.restored)
+            panel.news.append(f"The earlier strokes teach, but cannot be shown. {error}")
+    image.filled = filled if image.layer is not None else frozenset()
+    if origin := origin_of(image.source):
+        panel.teaching.autosave.origins |= dict.fromkeys(image.digests.values(), origin)
+
+
+def _restore(panel: FollowingPanel, update: Update) -> None:
+    image, viewer = update.image, panel.viewer
+    if image.layer is None:
+        active = viewer.layers.selection.active
+        image.open_layer(viewer).mode = "pan_zoom"
+        viewer.layers.selection.active = active
+        if panel.current is not None:
+            bring_forward(viewer, panel.current.source)
+    for frame, strokes in update.restored.items():
+        image.add(frame, strokes)

@@ -1,0 +1,117 @@
+"""Time series, volumes, cubes, pyramids and lazy images."""
+
+import dask.array as da
+import numpy as np
+import pytest
+
+from napari_llpd.plugin.widgets.classify import painted
+from tests.plugin.classify.painting import (
+    halves,
+    in_a_window,
+    opened,
+    paint,
+    restart,
+    settle,
+    teach_halves,
+)
+from tests.plugin.driving import choose, exported, wait_until
+
+TRUTH = halves()[1]
+
+
+def movie(n_frames=4):
+    return np.stack([halves(seed)[0] for seed in range(n_frames)])
+
+
+def share_right(labels):
+    return np.mean(np.squeeze(labels) == TRUTH)
+
+
+@in_a_window
+def test_strokes_on_all_frames_teach_and_come_back(viewer, tmp_path, monkeypatch):
+    monkeypatch.setattr(painted, "_QUICKLY_SEARCHED", 0)
+    frames = movie()
+    frames[2] = np.nan
+    viewer.add_image(frames, name="a", axis_labels=("t", "y", "x"))
+    widget = opened(viewer)
+    viewer.dims.set_point(0, 0)
+    paint(widget, 1, (10, 10), (38, 14))
+    viewer.dims.set_point(0, 3)
+    assert "up to date in 1 of 4 frames" in paint(widget, 2, (10, 50), (38, 54))
+    assert widget.teaching.classifier.taught_on == ("a, frame 0", "a, frame 3")
+    viewer.dims.set_point(0, 1)
+    settle(widget)
+    layer, strokes = viewer.layers["a classes"], viewer.layers["a strokes"]
+    assert layer.data.any(axis=(1, 2)).tolist() == [False, True, False, True]
+    widget.frames_button.native.click()
+    assert "Frame 2: no valid pixel" in settle(widget)
+    assert share_right(layer.data[[0, 1, 3]]) > 0.97
+    assert exported(widget, tmp_path)["frame"].tolist() == [0, 0, 1, 1, 3, 3]
+    widget.lessons.list.setCurrentRow(1)
+    widget.lessons.show_button.native.click()
+    assert viewer.dims.point[0] == 3
+    widget.files.save(tmp_path / "a.llpd")
+    settle(widget)
+    before = strokes.data.copy()
+    viewer.dims.set_point(0, 1)
+    strokes.undo()
+    settle(widget)
+    assert widget.teaching.classifier.taught_on == ("a, frame 0",)
+
+    restart(viewer)
+    viewer.add_image(frames, name="renamed", axis_labels=("t", "y", "x"))
+    widget = opened(viewer)
+    widget.files.open(tmp_path / "a.llpd")
+    settle(widget)
+    assert np.array_equal(viewer.layers["renamed strokes"].data, before)
+
+
+@pytest.mark.parametrize("action", ["cancel", "remove"])
+def test_all_frames_can_be_stopped(viewer, action):
+    viewer.add_image(movie(300), name="a", axis_labels=("t", "y", "x"))
+    widget = opened(viewer)
+    teach_halves(widget)
+    widget.frames_button.native.click()
+    wait_until(lambda: widget.is_running)
+    widget.cancel_button.native.click() if action == "cancel" else viewer.layers.remove("a")
+    settle(widget)
+    assert viewer.layers["a classes"].data.any(axis=(1, 2)).sum() == 1
+    assert widget.teaching.can_predict
+
+
+@pytest.mark.parametrize(
+    ("image", "axes", "shape"),
+    [
+        (lambda: movie(6), "zyx", (6, 48, 64)),
+        (lambda: movie(8), "cyx", (48, 64)),
+        (lambda: movie(6).reshape(3, 2, 48, 64), "tcyx", (3, 1, 48, 64)),
+        (lambda: da.from_array(halves()[0], 32), "yx", (48, 64)),
+    ],
+    ids=["volume", "cube", "series of channels", "lazy"],
+)
+def test_kinds_of_image(viewer, image, axes, shape):
+    viewer.add_image(image(), name="a", axis_labels=tuple(axes))
+    widget = opened(viewer)
+    teach_halves(widget)
+    if "t" in axes:
+        widget.apply_to_all_frames()
+        settle(widget)
+    labels = viewer.layers["a classes"].data
+    assert labels.shape == shape
+    assert share_right(labels) > 0.97
+
+
+@in_a_window
+def test_strokes_teach_at_any_level_of_a_pyramid(viewer):
+    fine = np.kron(halves()[0], np.ones((2, 2), np.float32))
+    image = viewer.add_image([fine, fine[::2, ::2]], multiscale=True, name="a")
+    widget = opened(viewer)
+    choose(widget.picker.level, "level 1")
+    paint(widget, 1, (20, 20), (76, 28))
+    paint(widget, 2, (20, 100), (76, 108))
+    assert share_right(viewer.layers["a classes"].data) > 0.97
+    choose(widget.picker.level, "level 0")
+    assert settle(widget) == "2 classes, taught on 1 image."
+    layer = widget.find("classes")
+    assert share_right(layer.data[::2, ::2]) > 0.97
+    assert np.allclose(layer.extent.world, image.extent.world)
