@@ -2,7 +2,8 @@
 
 Times are medians, in milliseconds, from letting go of the mouse after a stroke: "labels" until the
 map's layer holds the new labels, and "drawn" until the canvas has drawn them, which without a
-graphics card is mostly the drawing. "API" is `teach` and `predict` alone.
+graphics card is mostly the drawing. "API" is `teach` and `predict` alone. Strokes first have the label
+that the map already has there, and then the other, which leaves many more pixels in doubt.
 `--picture FILE` makes the manual's picture instead.
 """
 
@@ -10,7 +11,6 @@ import argparse
 import tempfile
 import time
 from pathlib import Path
-from statistics import median
 from unittest import mock
 
 import napari
@@ -33,7 +33,7 @@ from tests.plugin.classify.painting import (
 )
 from tests.plugin.driving import pause, wait_until
 
-N_STROKES = 9
+N_STROKES = 7
 # The ends of strokes on scikit-image's stained colon.
 STROKES = {
     "gland": [((30, 20), (110, 110)), ((190, 30), (260, 110)), ((40, 330), (110, 420))],
@@ -62,10 +62,11 @@ def time_strokes(viewer, image):
             moments.setdefault("drawn", time.perf_counter())
 
     canvas_of(viewer).frameSwapped.connect(drawn)
-    for index in range(N_STROKES):
-        pick(widget, 1 + index % 2)
+    for index in range(2 * N_STROKES):
+        before, start = widget.teaching.classifier.copy(), rng.integers(100, 900, 2)
+        label = int(layer.data[tuple(start + 30)])
+        pick(widget, label if index < N_STROKES else 3 - label)
         settle(widget)
-        before, start = widget.teaching.classifier.copy(), rng.uniform(100, 900, 2)
         drag(viewer, start, start + 60, release=False)
         pause(0.15)
         moments.clear()
@@ -78,7 +79,7 @@ def time_strokes(viewer, image):
         api = seconds(lambda: before.teach(prepared, strokes).predict(prepared))  # noqa: B023
         rows.append([api, moments["labels"] - released, moments["drawn"] - released])
     canvas_of(viewer).frameSwapped.disconnect(drawn)
-    return [f"{1000 * median(column):.0f}" for column in zip(*rows, strict=True)]
+    return {"agree": np.median(rows[:N_STROKES], 0), "correct": np.median(rows[N_STROKES:], 0)}
 
 
 def picture(viewer, path):
@@ -107,9 +108,11 @@ def main():
             restart(viewer)
         else:
             colour = data.immunohistochemistry().repeat(2, axis=0).repeat(2, axis=1)
-            print("| 1024² image | API | labels | drawn |\n|---|---|---|---|")
+            print("| 1024² image | Strokes | API | labels | drawn |\n|---|---|---|---|---|")
             for name, image in {"grey": colour[..., 2].copy(), "colour": colour}.items():
-                print("|", " | ".join([name, *time_strokes(viewer, image)]), "|", flush=True)
+                for kind, times in time_strokes(viewer, image).items():
+                    cells = [name, kind, *(f"{1000 * each:.0f}" for each in times)]
+                    print("|", " | ".join(cells), "|", flush=True)
                 restart(viewer)
     viewer.close()
 

@@ -130,8 +130,8 @@ class FollowingPanel(ImagePanel):
     def layers_changed(self, event: Any) -> None:
         super().layers_changed(event)
         for image in self.teaching.images if event.type == "removed" else ():
-            if event.value is image.layer and image.filled:
-                self.news = [f"{event.value.name} still teaches. Click a class to bring it back."]
+            if image.filled and image.layer is not None and event.value is image.layer:
+                self.news = [f"{image.layer.name} still teaches. Click a class to bring it back."]
         self.update_soon()
 
     def _edited(self, layer: Layer) -> None:

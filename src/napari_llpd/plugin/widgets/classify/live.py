@@ -185,7 +185,8 @@ class LivePanel(FollowingPanel):
             if not is_wanted:
                 self.source = image.source
                 self.discard(role)
-        self.source, self._is_asked = self.current and self.current.source, is_wanted
+        self.source = None if self.current is None else self.current.source
+        self._is_asked = is_wanted
         self.update_soon()
 
     def _start_mapping(self) -> None:

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from magicgui.widgets import Label
 from qtpy.QtWidgets import QFileDialog
 
 from ....classification.classifier import Classifier
@@ -34,12 +35,11 @@ class FileControls(Rows):
         self.new_button = button("New", "Start afresh. This work stays under Recent.", self.new)
         self.recent = Choice("", "Your work is kept here as you go, whether you save it or not.")
         self.go_on_button = button("Go on", "Open this work, with its images.", self.go_on)
-        self._recent_row = side_by_side(self.recent, self.go_on_button, label="Recent")
-        self._recent_row.native.layout().setStretch(0, 1)
+        self._recent_row = side_by_side(Label(value="Recent"), self.recent, self.go_on_button)
+        self._recent_row.native.layout().setStretch(1, 1)
         super().__init__(
             side_by_side(self.save_button, self.open_button, self.new_button), self._recent_row
         )
-        self.row(self._recent_row)[0].native.setFixedWidth(50)
         owner.refreshed.connect(self.refresh)
 
     def refresh(self) -> None:

@@ -145,7 +145,8 @@ class Teaching:
 
     def learn(self) -> tuple[Classifier, list[Update]]:
         """Follow all edits. An image that cannot teach holds no other up."""
-        classifier, updates = self.classifier, []
+        classifier = self.classifier
+        updates: list[Update] = []
         for image in list(self.images):
             if edits := list(image.edits):
                 trial = classifier.copy()
@@ -246,7 +247,8 @@ def _overlaid(parts: list[NDArray[Any]]) -> NDArray[Any]:
 def _is_taught(strokes: NDArray[Any], lesson: Lesson | None, source: Source) -> bool:
     if lesson is None:
         return not strokes.any()
-    return all(map(np.array_equal, read_strokes(strokes, source.outline()), lesson.strokes))
+    runs: Any = read_strokes(strokes, source.outline())
+    return all(np.array_equal(*pair) for pair in zip(runs, lesson.strokes, strict=True))
 
 
 def _differs(one: Classifier, other: Classifier) -> bool:
