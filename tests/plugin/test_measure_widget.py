@@ -2,10 +2,12 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
+from qtpy.QtCore import QEvent
+from qtpy.QtWidgets import QApplication
 
 import napari_llpd as nl
 from napari_llpd.plugin.widgets.measure import MeasureWidget, sheet
-from tests.plugin.driving import choose, click, close, quadrants, run, settle
+from tests.plugin.driving import choose, click, close, dock, quadrants, run, settle
 
 Y, X = np.mgrid[:60, :100]
 
@@ -211,3 +213,19 @@ def test_a_long_table_formats_only_the_rows_in_sight(viewer, opened, monkeypatch
     widget.view.grab()
     assert widget.view.rowAt(0) <= 77_776 <= widget.view.rowAt(widget.view.viewport().height() - 1)
     assert 0 < len(calls) < 2000
+
+
+def test_a_closed_widget_leaves_the_layer_alone_and_catches_up_when_reopened(viewer):
+    layer = viewer.add_labels(quadrants()[1])
+    widget = dock(viewer, "Measure")
+    settle(widget)
+    viewer.window.remove_dock_widget(widget.native)
+    layer.fill((0, 0), 9)
+    assert widget.jobs.is_idle
+    viewer.window.add_dock_widget(widget, name="Measure")
+    assert shown(widget, "label") == ["2", "3", "4", "9"]
+    viewer.window.remove_dock_widget(widget.native)
+    close(widget)
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    layer.selected_label, layer.scale = 3, (2, 2)
+    layer.fill((0, 0), 8)

@@ -282,6 +282,14 @@ class MeasureWidget(ImagePanel):
         if self.classes.layer is None:
             self._measure()
 
+    def _parent_changed(self, parent: Any) -> None:
+        super()._parent_changed(parent)
+        if parent is None:
+            self._use(None)
+        else:
+            self.measured.refresh(self.viewer.layers)
+            self.refresh()
+
     def forget(self) -> None:
         self.refresh()
         if not self._is_current:
