@@ -71,6 +71,15 @@ def test_objects_of_any_size_and_kind_are_found(kind, radius):
     assert object_f1(separate_objects(truth > 0), truth) > max(unsplit, 0.9)
 
 
+def test_a_dark_line_parts_an_ellipse_and_texture_does_not():
+    y, x = np.indices(PAIR.shape)
+    mask = np.hypot((y - 25) / 15, (x - 35) / 28) < 1
+    lined = mask * (1 - 0.6 * np.exp(-((x - 35) ** 2) / 8))
+    texture = ndimage.gaussian_filter(NOISE, 2)
+    images = (lined + NOISE, mask * (1 + 0.15 * texture / texture.std()))
+    assert [separate_objects(mask, image).max() for image in images] == [2, 1]
+
+
 def test_a_volume_with_thick_planes():
     truth, image = clumps("ovals", 100, (16, 80, 80), (4, 1, 1), radius=9)
     labels = separate_objects(truth > 0, nl.Cube(image, None, spacing=(2, 0.5, 0.5)))

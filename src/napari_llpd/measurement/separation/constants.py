@@ -1,13 +1,15 @@
 """The tuned values. `python -m tests.benchmarks.objects.fit` prints the weights."""
 
 # Of the cues in `joining.CUES`. A border stays where the weighted sum is positive.
-WEIGHTS = (14.4, 6.8, 2.3, 7.1, 6.2, 1.6, 0.3, 1.4, -2.1)
-WEIGHTS_WITHOUT_IMAGE = (7.0, 0.0, 0.0, 0.0, 29.0, -0.0, 2.3, 1.3, -1.6)
+WEIGHTS = (13.3, 6.5, 2.1, 6.8, 5.2, -5.3, 1.5, 0.6, 1.5, -1.8)
+WEIGHTS_WITHOUT_IMAGE = (6.1, 0.0, 0.0, 0.0, 23.0, -8.8, 0.0, 2.3, 1.5, -0.7)
 # A first count, which only finds the typical size, cuts at necks and valleys as deep as this.
 CLEAR_BORDER = 0.2
 # No cut stays whose neck, valley and crease, which counts so many times, add up to less.
 FAINTEST_BORDER = 0.04
 CREASE_WORTH = 5
+# A shape is oval if the ellipse with its moments is about this much larger, or less.
+OVAL = 0.01
 # The spread of the logarithm of sizes: what is added to a measured one, and that of a stated size.
 LEAST_SPREAD = 0.1
 STATED_SPREAD = 0.35

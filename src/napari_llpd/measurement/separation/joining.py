@@ -9,9 +9,24 @@ from numpy.typing import NDArray
 
 from ...runtime import checkpoint, kernel
 from .basins import Basins, Borders, Regions, gathered
-from .constants import CLEAR_BORDER, CREASE_WORTH, FAINTEST_BORDER, LEAST_SPREAD, WIDEST_SPECK
+from .constants import CLEAR_BORDER, CREASE_WORTH, FAINTEST_BORDER, LEAST_SPREAD, OVAL, WIDEST_SPECK
 
-CUES = ("neck", "valley", "crease", "step", "misfit", "smaller", "together", "unusual", "constant")
+CUES = (
+    "neck",
+    "valley",
+    "crease",
+    "step",
+    "misfit",
+    "oval",
+    "smaller",
+    "together",
+    "unusual",
+    "constant",
+)
+
+# The logarithm of an ellipsoid's size over the root of its covariance's determinant, in which a flat image's
+# one plane counts as a variance of 1/12.
+ELLIPSOID = {2: math.log(4 * math.pi * 12**0.5), 3: math.log(4 / 3 * math.pi * 5**1.5)}
 
 # From the regions, their borders and each basin's region, to each border's strength.
 Judge = Callable[[Regions, Borders, NDArray[np.int32]], NDArray[np.float64]]
@@ -98,6 +113,8 @@ def cues(regions: Regions, borders: Borders, usual: Sizes, n_axes: int) -> NDArr
         How much darker one side is than the other, unless one is a spot within the other.
     misfit
         How much worse one ellipse fits both sides than two do.
+    oval
+        1 if both sides together are an ellipse, and 0 if they are far from one.
     smaller, together
         The logarithms of the smaller side's size, and of both sides', over the typical one.
     unusual
@@ -106,7 +123,7 @@ def cues(regions: Regions, borders: Borders, usual: Sizes, n_axes: int) -> NDArr
     shapes = np.empty((2, 3, len(borders.pairs)))
     _shapes(borders.pairs, regions.sums, shapes[0], shapes[1])
     sizes, (logs, volumes) = shapes[0], np.log(shapes)
-    misfits = volumes / 2 - logs
+    misfits = volumes / 2 - logs + ELLIPSOID[n_axes]
     misfit = misfits[2] - (misfits[0] * sizes[0] + misfits[1] * sizes[1]) / sizes[2]
     neck, valley, step = _light_cues(regions, borders)
     outlines = regions.light[:, 2].take(borders.pairs.T) / np.exp(logs[:2] * (1 - 1 / n_axes))
@@ -121,6 +138,7 @@ def cues(regions: Regions, borders: Borders, usual: Sizes, n_axes: int) -> NDArr
             np.clip(1 - borders.light[:, 2] / borders.light[:, 0], -0.1, 0.1),
             step * np.minimum(np.minimum(outlines[0], outlines[1]), 1),
             np.clip(misfit, -0.15, 0.15),
+            np.exp(-np.maximum(misfits[2], 0) / (OVAL * (n_axes - 1))),
             np.minimum(np.minimum(logs[0], logs[1]), 0),
             np.clip(logs[2], -1.5, 0.5),
             np.clip(surprises[2] - np.maximum(surprises[0], surprises[1]), -1, 3),
