@@ -8,6 +8,7 @@ from napari_llpd.segmentation.regions.border_cues import log_cues
 from napari_llpd.segmentation.regions.constants import VALUE_CUES
 from tests.benchmarks import bsds
 from tests.benchmarks.quality import NOISES
+from tests.benchmarks.steadiness import steadiness
 
 Y, X = np.mgrid[:240, :300]
 DISC = np.hypot(Y - 110, X - 160) < 70
@@ -118,9 +119,7 @@ def test_the_default_scores_well_on_berkeleys_pictures(data_folder):
 
 def test_a_small_crop_changes_little(data_folder):
     images = [sample.image for sample in bsds.load_split("train", 40, data_folder / "bsds500")]
-    pairs = [(regions(image[3:, 3:], 10), regions(image, 10)) for image in images]
-    scores = [nl.metrics.covering(crop.labels, [whole.labels[3:, 3:]]) for crop, whole in pairs]
-    assert np.mean(scores) > 0.85
+    assert np.mean([steadiness(image, 10) for image in images]) > 0.85
 
 
 def test_profile_cues_solved_by_hand():
@@ -139,3 +138,14 @@ def test_dinov2_parts_patterns_that_values_do_not(dinov2):
         for name in ("values", "dinov2")
     )
     assert pretrained > 0.9 > values
+
+
+@pytest.mark.parametrize("features", ["texture", "dinov2"])
+def test_added_features_keep_a_sharp_disc_beside_a_gap(request, features):
+    if features == "dinov2":
+        request.getfixturevalue("dinov2")
+    image = noisy(DISC, 0.05)
+    image[:20], image[200, 9] = np.nan, 1000
+    labels = regions(image, 2, features=features, feature_scale=0.7).labels
+    np.testing.assert_array_equal(labels > 0, Y >= 20)
+    assert ((labels == 2) == DISC).mean() > 0.995

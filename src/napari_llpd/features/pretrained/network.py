@@ -1,6 +1,6 @@
 """The forward pass of DINOv2's small vision transformer.
 
-Oquab et al., "DINOv2: Learning robust visual features without supervision", TMLR 2024. The weights
+Oquab et al., "DINOv2: Learning robust visual features without supervision" (2023). The weights
 are Meta AI's, under the Apache License 2.0.
 """
 
