@@ -24,8 +24,8 @@ CUES = (
     "constant",
 )
 
-# The logarithm of an ellipsoid's size over the root of its covariance's determinant, in which a flat image's
-# one plane counts as a variance of 1/12.
+# The logarithm of an ellipsoid's size over the root of its covariance's determinant, in which
+# a flat image's one plane counts as a variance of 1/12.
 ELLIPSOID = {2: math.log(4 * math.pi * 12**0.5), 3: math.log(4 / 3 * math.pi * 5**1.5)}
 
 # From the regions, their borders and each basin's region, to each border's strength.
