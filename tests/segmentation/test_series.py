@@ -85,3 +85,12 @@ def test_strokes_change_only_their_frame():
     np.testing.assert_array_equal(refined.labels[:3], result.labels[:3])
     assert same_partition(refined.labels[3], truth[3])
     assert refined.label_values.tolist() == [1, 2, 3, 7, 300]
+
+
+@pytest.mark.parametrize("n_frames", [6, 20])
+def test_bleaching_does_not_make_classes_of_frames(n_frames):
+    y, x = np.indices((96, 96))
+    truth = np.array([np.sin((y + 3 * t) / 6) * np.sin(x / 7) > 0.5 for t in range(n_frames)])
+    values = 100 + 300 * truth + np.random.default_rng(0).normal(0, 10, truth.shape)
+    values *= np.linspace(1, 0.2, n_frames)[:, None, None]
+    assert accuracy(nl.segment(nl.Cube(values, None, axes="TYX"), 2).labels, truth) > 0.97

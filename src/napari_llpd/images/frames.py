@@ -80,15 +80,6 @@ def key_frames(frames: Frames) -> tuple[int, ...]:
     return tuple(usable[sorted(chosen)].tolist())
 
 
-def joined_frames(frames: Frames, chosen: tuple[int, ...]) -> Raster:
-    """Frames end to end along the first axis. Every other one is mirrored, so no edge is made."""
-    rasters = [frames.raster(index) for index in chosen]
-    join = np.ma.concatenate if np.ma.isMaskedArray(rasters[0].data) else np.concatenate
-    data = join([each.data[:, :: (-1) ** at] for at, each in enumerate(rasters)], axis=1)
-    masks = [each.mask[:: (-1) ** at] for at, each in enumerate(rasters) if each.mask is not None]
-    return replace(rasters[0], data=data, mask=np.concatenate(masks) if masks else None)
-
-
 def _profile(raster: Raster) -> NDArray[np.float64]:
     """The lowest, highest and mean value of a few bands; not finite where there is none."""
     n_bands = raster.n_channels - raster.has_alpha

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..images.cube import Cube
-from ..images.frames import Frames, joined_frames, key_frames
+from ..images.frames import Frames, key_frames
 from ..images.raster import EmptyImageError
 from ..measurement.statistics import write_csv
 from ..measurement.tables import label_table
@@ -18,6 +18,7 @@ from ..runtime import map_with_progress
 from ..superpixels.runs import find_runs
 from ..tiling.scheduling import computed
 from .editing import checked_labels, with_names
+from .key_image import joined, parted
 from .pipeline import segment_raster
 from .presets import resolve
 from .result import Segmentation
@@ -174,7 +175,7 @@ def segment_series(
     settings = resolve(frames.raster(chosen[0]), keywords)
     if settings.legs != "materials" or superpixels is not None:
         return _each_apart(frames, settings)
-    key = segment_raster(joined_frames(frames, chosen), settings)
+    key = segment_raster(joined([frames.raster(index) for index in chosen]), settings)
     return _shared(frames, chosen, key)
 
 
@@ -215,11 +216,7 @@ def _carried(
 
 
 def _key_labels(frames: Frames, chosen: tuple[int, ...], key: Segmentation) -> list[Any]:
-    """Undo `joined_frames`."""
-    labels, first = key.labelled(), frames.raster(0)
-    length = first.shape[0]
-    parts = [labels[at * length : (at + 1) * length][:: (-1) ** at] for at in range(len(chosen))]
-    return [first.unsqueezed(part) for part in parts]
+    return list(map(frames.raster(0).unsqueezed, parted(key.labelled(), len(chosen))))
 
 
 def _taught(
