@@ -174,6 +174,16 @@ def test_an_empty_frame_stays_empty(taught, gain, offset):
     assert np.all(taught.predict(gain * 0.05 * noise((128, 128), 2) + offset) == 1)
 
 
+def test_an_empty_frame_in_other_light_stays_empty_though_the_taught_one_was_busy():
+    y, x = np.indices((128, 128))
+    ground = 10 + 0.05 * noise(y.shape)
+    waves = np.where(x < 90, 2 * np.sin(y / 5), 0)
+    classifier = nl.Classifier().fit(
+        ground + waves, {1: [(9, 110), (64, 40)], 2: [(24, 40), (55, 9)]}
+    )
+    assert np.all(classifier.predict(0.5 * (ground + y / 400)) == 1)
+
+
 def test_a_missing_class_does_not_shift_the_others():
     thirds = np.indices((60, 120))[1] // 40
     classifier = nl.Classifier().fit(

@@ -1,5 +1,6 @@
 import json
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -152,3 +153,22 @@ def test_dinov2_is_saved_by_the_hash_of_its_weights(tmp_path, dinov2):
 
     with pytest.raises(ValueError, match="weights with the SHA-256 0000"):
         nl.Classifier.load(rewritten(path, other_weights))
+
+
+@pytest.mark.parametrize("name", ["colour", "cube", "volume"])
+def test_files_of_version_1_keep_their_meaning(name):
+    """Never save these again. If this fails, the features have changed under users' files."""
+    path = Path(__file__).parent / "version_1" / f"{name}.llpd"
+    classifier = nl.Classifier.load(path)
+    with np.load(path.with_suffix(".npz")) as arrays:
+        expected = dict(arrays)
+    other = expected["other"]
+    assert (classifier.names, classifier.colours[1]) == ({1: "first", 2: "second, µ"}, (10, 20, 30))
+    assert np.array_equal(classifier.predict(other), expected["labels"])
+    np.testing.assert_allclose(
+        classifier.predict_proba(other), expected["probabilities"], atol=2e-3
+    )
+    assert np.array_equal(classifier.strokes_on(expected["taught"]), expected["strokes"])
+    rows = classifier.lessons[0].rows
+    classifier.teach(expected["taught"], expected["strokes"])
+    np.testing.assert_allclose(classifier.lessons[0].rows, rows, atol=1e-3)

@@ -120,6 +120,9 @@ def _changes(taught: Exposure, exposure: Exposure, feature_map: FeatureMap) -> I
         gains = taught.noise / exposure.noise * ones
         yield _Change(levels[2], gains, known[2], 2)
         yield _Change(0, gains, 0, 1)
+    # So does the background, where it is most of both images.
+    if (agreement := levels[2] @ known[2]) > 0:
+        yield _Change(0, agreement / (levels[2] @ levels[2]) * ones, 0, 1)
 
 
 def _described(exposure: Exposure, change: _Change, gain: float) -> NDArray[np.float64]:

@@ -25,8 +25,9 @@ REWEIGHING_GAIN = 2.0
 
 # The noise that is allowed for in a painted label, and in one that was guessed.
 PAINTED_NOISE, GUESSED_NOISE = 0.1, 0.3
-# Scores of 0 and 1, times this, are the logarithms of probabilities.
-SHARPNESS = 8.0
+# Scores times these are the logarithms of probabilities: for guessing, and for the user. Having
+# learnt from its own guesses, the final machine is surer than it should be.
+SHARPNESS, FINAL_SHARPNESS = 8.0, 4.0
 # Guesses lean towards the classes that fill most of the image: 1 would be Bayes' rule.
 # They do so half as much with this many painted rows for each class.
 PRIOR_POWER, PRIOR_ROWS = 1.3, 20
@@ -40,7 +41,7 @@ NEARBY_WEIGHT, NEARBY_REACH = 0.5, 3.0
 
 # A change of brightness is believed only if it explains an image better by this much for each thing
 # that it adjusts, and up to this many times as well if it leaves the image with less contrast.
-BRIGHTNESS_DOUBT, FLATTENING_DOUBT = 0.05, 2.0
+BRIGHTNESS_DOUBT, FLATTENING_DOUBT = 0.05, 3.0
 # Patches differ by 1 if their means do by this share of the range, or their contrasts by this log.
 MEAN_TOLERANCE, CONTRAST_TOLERANCE = 0.05, 0.2
 

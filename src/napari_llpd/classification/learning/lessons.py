@@ -114,8 +114,9 @@ def learn(
 
     slope = _slope(usual[:, : 2 * n_channels], usual @ axes - offset, axes, centres, weights)
     samples, radii = _samples(rows, ranks, n_channels)
+    sharpness = constants.FINAL_SHARPNESS
     return Machine(
-        classes, axes, offset, centres, weights, biases, samples, radii, slope, constants.SHARPNESS
+        classes, axes, offset, centres, weights, biases, samples, radii, slope, sharpness
     )
 
 
