@@ -77,14 +77,22 @@ def test_any_shape_gives_a_result(dinov2, shape):
     np.testing.assert_array_equal(result.labels, np.ones(shape))
 
 
-def test_windows_leave_no_seams(dinov2, monkeypatch):
-    monkeypatch.setattr(block, "WINDOW_SIDE", 24)
-    found = tokens(np.tile(data.gravel()[:112], 2)[:, :784])
-    assert found.shape == (384, 8, 56)
-    assert len(block._windows(8, 56)) == 3
-    steps = np.linalg.norm(np.diff(found, axis=2), axis=0).mean(axis=0)
-    # The image's own edges are special to the network.
-    assert steps[2:-2].max() < 1.25 * np.median(steps)
+def test_windows_lie_in_place_and_fade_into_each_other(monkeypatch):
+    def network(picture):
+        """Each cell's brightness, and the whole window's, on which real tokens depend too."""
+        cells = picture[0].reshape(-1, 14, picture.shape[2] // 14, 14).mean(axis=(1, 3))
+        found = np.ones((*cells.shape, 384), np.float32)
+        found[..., 1], found[..., 2] = cells, cells.mean()
+        return found
+
+    monkeypatch.setattr(block, "load_network", lambda folder: network)
+    monkeypatch.setattr(block, "_position_axes", lambda network: np.zeros((1, 384), np.float32))
+    image = np.tile(np.linspace(0, 1, 700), (30, 1))
+    found = tokens(image, scale=2)[:, 0]
+    own, context = found[1:3] / found[0]
+    np.testing.assert_allclose(own, np.linspace(0, 1, 100), atol=0.01)
+    assert np.ptp(context) > 0.4
+    assert np.diff(context).max() < np.ptp(context) / 7
 
 
 @pytest.mark.parametrize("cells", [(1, 1), (37, 37), (42, 43), (1, 500), (57, 31), (200, 333)])

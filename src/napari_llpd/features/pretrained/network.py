@@ -19,7 +19,7 @@ PATCH = 14
 N_FEATURES, N_HEADS, N_LAYERS = 384, 6, 12
 HEAD = N_FEATURES // N_HEADS
 # ImageNet's mean and deviation of red, green and blue, by which the network's input is scaled.
-COLOUR_MEANS, COLOUR_DEVIATIONS = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+COLOUR_MEANS, COLOUR_DEVIATIONS = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], f32)
 # The work on this many tokens stays in a core's cache, yet pays for BLAS's packing of the weights.
 CHUNK_TOKENS = 256
 
@@ -64,7 +64,7 @@ class Network:
     def __call__(self, picture: NDArray[f32]) -> NDArray[f32]:
         """The tokens (rows, columns, 384) of a (3, 14·rows, 14·columns) picture from 0 to 1."""
         n_rows, n_columns = picture.shape[1] // PATCH, picture.shape[2] // PATCH
-        scaled = ((picture.T - f32(COLOUR_MEANS)) / f32(COLOUR_DEVIATIONS)).T
+        scaled = ((picture.T - COLOUR_MEANS) / COLOUR_DEVIATIONS).T
         patches = scaled.reshape(3, n_rows, PATCH, n_columns, PATCH).transpose(1, 3, 0, 2, 4)
         tokens = self._embed(patches.reshape(n_rows * n_columns, -1))
         down, across = (_bicubic(len(self._positions), count) for count in (n_rows, n_columns))
