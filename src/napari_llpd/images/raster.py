@@ -167,7 +167,11 @@ def as_raster(
     if not isinstance(image, Cube):
         # An xarray that was opened without decoding still says what marks its gaps.
         attributes = getattr(image, "attrs", {})
-        stated = [attributes[key] for key in ("_FillValue", "missing_value") if key in attributes]
+        stated = [
+            attributes[key]
+            for key in ("_FillValue", "missing_value", "nodata")
+            if key in attributes
+        ]
         cube = Cube(
             image,
             None,
@@ -308,10 +312,15 @@ def _resolved_channel_axis(
             return n_axes - 1
         if n_long <= 2:
             return None
+        first, *_, last = (axis for axis, length in enumerate(shape) if length > 1)
+        readings = (
+            f"channel_axis={-1 if axis == n_axes - 1 else axis} for {shape[axis]} channels of "
+            f"{shape[:axis] + shape[axis + 1 :]}"
+            for axis in (first, last)
+        )
         raise ValueError(
             f"image of shape {shape} can be read in several ways. Pass channel_axis=None for a "
-            f"volume without channels, channel_axis=0 for {shape[0]} channels of {shape[1:]}, "
-            f"or channel_axis=-1 for {shape[-1]} channels of {shape[:-1]}"
+            f"volume without channels, {', or '.join(readings)}"
         )
     message = (
         f"channel_axis must be 'auto', None or an axis from {-n_axes} to {n_axes - 1}; "
