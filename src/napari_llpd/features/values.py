@@ -23,7 +23,7 @@ class FeatureMap:
     """Everything that was fitted on an image, so that each tile of it is treated alike.
 
     `noise` is the median distance between neighbouring pixels' features. `colour_space` is None
-    for an image that is not colour.
+    for an image that is not colour. SLIC sees only the first `n_outlining` features, if set.
     """
 
     band_map: BandMap
@@ -31,6 +31,7 @@ class FeatureMap:
     gain: float
     colour_space: str | None
     noise: float = 0.0
+    n_outlining: int | None = None
 
     def __call__(self, raster: Raster, origin: tuple[int, ...] | None = None) -> "Features":
         """The features of an image or tile that is in memory."""

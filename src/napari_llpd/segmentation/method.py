@@ -32,6 +32,10 @@ class Method(ABC):
     def __init__(self, summary: Summary, settings: SegmentSettings) -> None:
         self.summary, self.graph, self.settings = summary, summary.graph, settings
 
+    @classmethod
+    def sizing_for(cls, settings: SegmentSettings) -> Sizing:
+        return cls.sizing
+
     @staticmethod
     def analysis(sample: Features, settings: SegmentSettings, shape: tuple[int, ...]) -> Analysis:
         """`shape` is the whole image's, since the sample may be a stack of patches."""

@@ -37,7 +37,7 @@ def resolve(raster: Raster, keywords: Mapping[str, Any]) -> SegmentSettings:
     preset = given.preset or default_preset(raster.rgb)
     from_preset = {name: value for name, value in PRESETS[preset].items() if name not in keywords}
     settings = replace(given, preset=preset, **from_preset)
-    sizing = METHODS[settings.legs].sizing
+    sizing = METHODS[settings.legs].sizing_for(settings)
     region_size = settings.region_size or sizing.region_size(raster, occupied_share(raster))
     if settings.region_size is None and (tile_size := settings.tile_size_for(raster)):
         region_size = min(region_size, max(tile_size // CELLS_ACROSS_A_TILE, 4))

@@ -55,7 +55,8 @@ def slic_labels(
     weights = np.minimum(np.array(features.aspect) / region_size, 1) * pull
     row_places = (grid.row_positions * weights[:-1]).astype(f32)
     column_places = (np.arange(shape[-1]) * weights[-1]).astype(f32)
-    values = features.values.reshape(len(features.values), -1, shape[-1])
+    seen = features.values[: features.feature_map.n_outlining]
+    values = seen.reshape(len(seen), -1, shape[-1])
     valid = features.valid.reshape(-1, shape[-1])
 
     n_bands, n_neighbours = grid.band_neighbours.shape
@@ -79,7 +80,7 @@ def slic_labels(
         assign(stride, stride // 2 + round_ * _coprime(stride, round(0.38 * stride)), False)
         _move_centres(sums, grid.band_neighbours, centres)
     assign(1, 0, True)
-    return connect(labels.reshape(shape), features.values, smallest_size(grid.steps))
+    return connect(labels.reshape(shape), seen, smallest_size(grid.steps))
 
 
 def smallest_size(cell: tuple[int, ...]) -> int:

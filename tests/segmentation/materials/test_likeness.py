@@ -14,7 +14,7 @@ def tree_of(points, pairs, sizes=None):
     pairs = np.array(pairs, np.int32).reshape(-1, 2)
     sizes = np.ones(len(points)) if sizes is None else sizes
     graph = SuperpixelGraph(sizes, np.zeros((len(points), 2)), points, pairs, np.ones(len(pairs)))
-    legs = likeness.likeness_legs(graph, points, np.zeros(len(points), np.int32))
+    legs = likeness.Likeness(graph, points, is_thorough=True).legs(np.zeros(len(points), np.int32))
     assert len(legs.pairs) == len(points) - 1
     return Dendrogram.from_legs(legs, len(points))
 
@@ -65,3 +65,20 @@ def test_a_background_that_touches_everything_takes_few_rounds(monkeypatch):
 
 def test_one_superpixel_has_no_legs():
     assert tree_of([0.5], []).diameter == 0
+
+
+def test_look_alikes_meet_although_another_lies_between_them_in_every_order():
+    centres = np.array([(0, 0), (1, 30), (2, 0), (100, 0)])
+    kinds = np.arange(400) // 100
+    points = centres[kinds] + np.random.default_rng(0).normal(0, 0.01, (400, 2))
+    labels = tree_of(points, chain(400)).cut(3, np.ones(400))
+    assert accuracy(labels, np.array([0, 1, 0, 2])[kinds]) == 1
+
+
+def test_merging_stays_within_leaves():
+    points = np.random.default_rng(0).normal(size=(300, 2)).astype(np.float32)
+    pairs, leaves = chain(300).astype(np.int32), np.arange(300, dtype=np.int32) % 3
+    graph = SuperpixelGraph(np.ones(300), points, points, pairs, np.ones(299))
+    legs = likeness.Likeness(graph, points, is_thorough=False).legs(leaves)
+    assert len(legs.pairs) == 297
+    np.testing.assert_array_equal(*leaves[legs.pairs].T)

@@ -17,8 +17,8 @@ SHADE_POWER = 0.5
 WHITENING = 0.8
 # A superpixel weighs by the share of its border that is faint, to this power.
 PURITY_POWER = 1.0
-# Groups that do not touch count as this many units farther apart.
-APART = 2.0
+# So many of the first splits of spectra are redrawn by a mixture.
+N_REDRAWN = 4
 # The height of a merge, in noise deviations, that the automatic count takes for noise.
 NOISE_HEIGHT = 0.08
 # The weight of the values beside a block of texture or pretrained features.
@@ -32,6 +32,8 @@ FLOOR_QUANTILE = 0.02
 DRAWING_REST = 0.005
 # Grain counts for more as far as the deviation of an image falls from the first to the second.
 USUAL_CONTRAST, LEAST_CONTRAST = 0.2, 0.08
+# The first few components of reduced spectra are enough to draw superpixels.
+N_OUTLINING = 4
 # Spectra darker than this share of the mean one are not brightened further.
 DARKNESS = 0.05
 # Materials differ by less of a cube's range than of a grey image's, and superpixels must follow.
@@ -41,8 +43,9 @@ SPECTRAL_GAIN = 3
 # The ground is the narrowest band of values that holds this share of the superpixels.
 GROUND_SHARE = 0.3
 # A field is trusted in full at the second value of each pair, and not at all at the first: the
-# share of it that also shows between neighbours, and its variance over that of the ground.
-AGREEMENT, STRENGTH = (0.4, 0.6), (0.3, 0.6)
+# share of it that also shows between neighbours, its variance over that of the ground, and how
+# well the ground covers the image.
+AGREEMENT, STRENGTH, COVERAGE = (0.4, 0.6), (0.3, 0.6), (0.05, 0.2)
 # Whatever lies this many deviations from the ground is something on it.
 STANDS_OUT = 4.5
 LEAST_LIGHT = 0.25
@@ -61,6 +64,7 @@ CLEAR_OF_GROUND = 10
 ADJACENT_SHARE = 0.65
 # Beyond this many times the scatter within, adjacent superpixels are mostly different materials.
 MOST_ADJACENT = 6
+N_AXES = 8
 # A direction along which superpixels vary by this much, in noise variances, counts for half.
 FAINT_VARIANCE = 0.5
 
@@ -69,6 +73,8 @@ FAINT_VARIANCE = 0.5
 STEP_QUANTILE = 0.3
 # Where hardly any two adjacent superpixels are alike, the unit is this many times the noise.
 LARGEST_UNIT = 1.5
+# Groups that do not touch count as this many units farther apart.
+APART = 2.0
 # A border counts as contact by its length over (1 + squared step) to this power.
 FADING = 4
 # A border of this squared step counts half towards purity.
@@ -81,13 +87,21 @@ CONTACT_SHARE, LINK_SHARE = 0.02, 0.05
 BORDER_SHARE = 0.0005
 N_LINKS = 8
 
+# The mixture
+# What all of a usual superpixel's neighbours add to the log-likelihood of their class.
+VOTE = 3.0
+# A side's scatter takes this share of the pooled one, and that of its trace in every direction.
+POOLING, RIDGE = 0.3, 0.05
+
 # Blocks
+# SLIC takes a texture for noise of at least this share of the range.
+TEXTURE_NOISE = 0.15
 N_BLOCK_COMPONENTS = 8
 N_BLOCK_SMOOTHINGS = 4
 
 # From superpixels to pixels
 # What it costs a pixel to join an adjacent superpixel or a distant one, in squared spreads.
-NEAR_PENALTY, FAR_PENALTY = 0.5, 4.0
+NEAR_PENALTY, FAR_PENALTY = 0.3, 2.0
 N_LANDMARKS = 32
 
 # The automatic count

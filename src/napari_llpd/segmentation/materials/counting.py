@@ -8,7 +8,7 @@ from ...llpd.dendrogram import Dendrogram
 from ...llpd.queries import count_at_clear_gap
 from ...superpixels.graph import SuperpixelGraph, cluster_means
 from . import constants
-from .thresholds import Division
+from .division import Division
 
 
 def count_materials(tree: Dendrogram, graph: SuperpixelGraph, division: Division) -> int:
@@ -18,9 +18,9 @@ def count_materials(tree: Dendrogram, graph: SuperpixelGraph, division: Division
         return 1
     floor = max(constants.FAINT_HEIGHT, constants.GAP_SHARE * heights[0])
     count = count_at_clear_gap(heights, floor)
-    if count <= 2 and len(division.shares):
+    if count <= 2 and division.thresholds:
         # Any spread of shades can be cut again and again, but only at a valley is that a material.
-        lengths = division.legs.lengths[division.shares > constants.VALLEY_SHARE]
+        lengths = division.legs.lengths[division.thresholds.shares > constants.VALLEY_SHARE]
         lengths = lengths[lengths > constants.LEAST_SHARE_OF_SHADES * heights[0]]
         count = tree.count_above(0.9999 * lengths.min(initial=np.inf))
     elif count <= 2:

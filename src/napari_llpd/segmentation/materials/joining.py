@@ -8,6 +8,7 @@ from ...features.components import comparable
 from ...features.grid import principal_axes
 from ...superpixels.graph import SuperpixelGraph
 from . import constants
+from .division import faint_borders, quantile, squared_steps
 from .thresholds import best_cut
 
 MOST_ROWS = 4096
@@ -29,8 +30,7 @@ def joined_points(
     parts = _weighed(graph, block), f32(constants.VALUES_WEIGHT) * _weighed(graph, values)
     points = np.hstack(parts)
     # In units of the noise, like the values alone.
-    steps = np.square(points[graph.pairs[kept, 0]] - points[graph.pairs[kept, 1]]).sum(axis=1)
-    return points / f32(max(np.median(steps) if len(steps) else 0, 1e-4) ** 0.5)
+    return points / f32(max(quantile(squared_steps(graph, points), 0.5), 1e-4) ** 0.5)
 
 
 def _weighed(graph: SuperpixelGraph, points: NDArray[f32]) -> NDArray[f32]:
@@ -42,18 +42,9 @@ def _weighed(graph: SuperpixelGraph, points: NDArray[f32]) -> NDArray[f32]:
 
 def _smoothed(graph: SuperpixelGraph, points: NDArray[f32]) -> NDArray[f32]:
     """Average each superpixel with the neighbours that are like it: a texture fills an area."""
-    from scipy.sparse import coo_array
-
-    if not len(graph.pairs):
-        return points
-    first, second = graph.pairs.T
-    steps = np.square(points[first] - points[second]).sum(axis=1)
-    contact = 3 * graph.borders / np.square(1 + steps / (np.median(steps) + 1e-12))
-    own = np.arange(len(points))
-    weights = np.r_[contact, contact, np.sqrt(graph.sizes)]
-    rows, columns = np.r_[first, second, own], np.r_[second, first, own]
-    shares = (weights / np.bincount(rows, weights)[rows]).astype(f32)
-    averaging = coo_array((shares, (rows, columns))).tocsr()
+    borders = faint_borders(graph, points)
+    own = (np.sqrt(graph.sizes) / 3).astype(f32)[:, np.newaxis]
+    totals = own + borders.sum(axis=1)[:, np.newaxis]
     for _ in range(constants.N_BLOCK_SMOOTHINGS):
-        points = averaging @ points
+        points = (borders @ points + own * points) / totals
     return points

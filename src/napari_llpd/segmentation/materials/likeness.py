@@ -16,6 +16,7 @@ from ...runtime import fast_kernel, spread
 from ...superpixels.graph import SuperpixelGraph
 from ...superpixels.pairs import sum_pairs
 from . import constants
+from .division import quantile, squared_steps
 
 # Look-alikes are sought this far along the order of the widest coordinate, on each side.
 WINDOW = 128
@@ -32,54 +33,59 @@ _WEIGHT, _CONTACT, _LINKS, _LEAF, _POINT = range(5)
 _SHARED_CONTACT, _STEP, _SHARED_LINKS = range(3)
 
 
-def likeness_legs(graph: SuperpixelGraph, points: NDArray[f32], leaves: NDArray[np.int32]) -> Legs:
-    """A spanning tree of each leaf's superpixels, whose features are `points`. O(b log b).
+class Likeness:
+    """What merging needs to know of superpixels whose features are `points`, in noise units.
 
-    `points` are in units of the noise, and so are the lengths: each is the square root of its
-    merge's cost, with weights as shares of the image, raised to that of the merges under it.
+    Unless it `is_thorough`, it leaves out look-alikes and purity, and merges in fewer rounds.
     """
-    count, is_divided = len(points), bool(leaves.any())
-    gaps = points.take(graph.pairs[:, 0], axis=0) - points.take(graph.pairs[:, 1], axis=0)
-    steps = np.einsum("ij,ij->i", gaps, gaps)
-    rank = int(constants.STEP_QUANTILE * len(steps))
-    unit = min(np.partition(steps, rank)[rank], constants.LARGEST_UNIT) if len(steps) else 0
-    ranges = np.ptp(points, axis=0)
-    # Flat areas have steps of 0. This floor also keeps float32's rounding below SAME.
-    unit = max(float(unit), 1e-6 * float(ranges @ ranges), TINY)
-    steps /= f32(unit)
-    points = (points - points.mean(axis=0)) / f32(unit**0.5)
-    weights = graph.sizes if is_divided else graph.sizes * _purity(graph, steps)
-    weights = weights / weights.mean()
 
-    order = np.lexsort((points[:, ranges.argmax()], leaves)).astype(np.int32)
-    # The chain through that order makes sure that each leaf becomes one group.
-    links = [np.c_[order[:-1], order[1:]]]
-    if not is_divided:
-        links.append(_look_alikes(points, order))
-    pairs = np.ascontiguousarray(np.concatenate([graph.pairs, *links]))
-    borders = np.zeros((len(pairs), 3), f32)
-    borders[: len(steps), _SHARED_CONTACT] = contact = (
-        graph.borders / (1 + steps) ** constants.FADING
-    )
-    borders[: len(steps), _STEP] = contact * steps
-    first_link = len(steps) + count - 1
-    borders[first_link:, _SHARED_LINKS] = weights[pairs[first_link:, 0]]
-    pairs[leaves[pairs[:, 0]] != leaves[pairs[:, 1]]] = 0
-    n_pairs = sum_pairs(
-        pairs, borders, np.arange(count, dtype=np.int32), np.zeros(len(pairs), np.int32)
-    )
-    pairs, borders = pairs[:n_pairs], borders[:n_pairs]
+    def __init__(self, graph: SuperpixelGraph, points: NDArray[f32], is_thorough: bool) -> None:
+        steps, ranges = squared_steps(graph, points), np.ptp(points, axis=0)
+        unit = min(quantile(steps, constants.STEP_QUANTILE), constants.LARGEST_UNIT)
+        # Flat areas have steps of 0. This floor also keeps float32's rounding below SAME.
+        self._unit = max(unit, 1e-6 * float(ranges @ ranges), TINY)
+        steps /= f32(self._unit)
+        self._points = (points - points.mean(axis=0)) / f32(self._unit**0.5)
+        weights = graph.sizes * _purity(graph, steps) if is_thorough else graph.sizes
+        self._weights = (weights / weights.mean()).astype(f32)
+        self._order = np.argsort(points[:, points.var(axis=0).argmax()]).astype(np.int32)
 
-    groups = np.empty((count, _POINT + points.shape[1]), f32)
-    groups[:, _WEIGHT], groups[:, _LEAF] = weights, weights * leaves
-    groups[:, _POINT:] = weights[:, np.newaxis] * points
-    for total, shared in (_CONTACT, _SHARED_CONTACT), (_LINKS, _SHARED_LINKS):
-        groups[:, total] = TINY + np.bincount(pairs.ravel(), borders[:, shared].repeat(2), count)
-    cost = partial(_costs, constants.APART)
-    merges = merge_regions(groups, pairs, borders, cost, HASTE if is_divided else 1, N_LAST_GROUPS)
-    heights = merges.heights().astype(float)
-    within = heights < NEVER / 2
-    return Legs(merges.legs[within], np.sqrt(heights[within] * unit / count))
+        links = _look_alikes(self._points, self._order, constants.N_LINKS * is_thorough)
+        self._pairs = np.r_[graph.pairs, links]
+        self._borders = np.zeros((len(self._pairs), 3), f32)
+        adjacent, linked = np.split(self._borders, [len(steps)])
+        adjacent[:, _SHARED_CONTACT] = graph.borders / (1 + steps) ** constants.FADING
+        adjacent[:, _STEP] = adjacent[:, _SHARED_CONTACT] * steps
+        linked[:, _SHARED_LINKS] = self._weights[links[:, 0]]
+        self._haste = 1 if is_thorough else HASTE
+
+    def legs(self, leaves: NDArray[np.int32]) -> Legs:
+        """A spanning tree of each leaf's superpixels. O(b log b).
+
+        A length is the square root of its merge's cost, with weights as shares of the image,
+        raised to that of the merges under it.
+        """
+        count, weights = len(leaves), self._weights
+        # A chain through all its superpixels makes sure that each leaf becomes one group.
+        chain = self._order[np.argsort(leaves[self._order].astype(np.uint8), kind="stable")]
+        pairs = np.ascontiguousarray(np.r_[self._pairs, np.c_[chain[:-1], chain[1:]]])
+        borders = np.r_[self._borders, np.zeros((count - 1, 3), f32)]
+        pairs *= (leaves.take(pairs[:, 0]) == leaves.take(pairs[:, 1]))[:, np.newaxis]
+        selves, ranks = np.arange(count, dtype=np.int32), np.zeros(len(pairs), np.int32)
+        n_pairs = sum_pairs(pairs, borders, selves, ranks)
+        pairs, borders = pairs[:n_pairs], borders[:n_pairs]
+
+        groups = np.empty((count, _POINT + self._points.shape[1]), f32)
+        groups[:, _WEIGHT], groups[:, _LEAF] = weights, weights * leaves
+        groups[:, _POINT:] = weights[:, np.newaxis] * self._points
+        for total, shared in (_CONTACT, _SHARED_CONTACT), (_LINKS, _SHARED_LINKS):
+            groups[:, total] = TINY + np.bincount(
+                pairs.ravel(), borders[:, shared].repeat(2), count
+            )
+        merges = merge_regions(groups, pairs, borders, _costs, self._haste, N_LAST_GROUPS)
+        heights = merges.heights().astype(float)
+        within = heights < NEVER / 2
+        return Legs(merges.legs[within], np.sqrt(heights[within] * self._unit / count))
 
 
 def _purity(graph: SuperpixelGraph, steps: NDArray[f32]) -> NDArray[np.float64]:
@@ -90,9 +96,9 @@ def _purity(graph: SuperpixelGraph, steps: NDArray[f32]) -> NDArray[np.float64]:
     return ((faint + TINY) / (whole + TINY) + constants.LEAST_PURITY) ** constants.PURITY_POWER
 
 
-def _look_alikes(points: NDArray[f32], order: NDArray[np.int32]) -> NDArray[np.int32]:
+def _look_alikes(points: NDArray[f32], order: NDArray[np.int32], n_links: int) -> NDArray[np.int32]:
     """Pairs of each point and about its nearest others."""
-    nearest = np.empty((len(points), min(constants.N_LINKS, len(points) - 1)), np.int32)
+    nearest = np.empty((len(points), min(n_links, len(points) - 1)), np.int32)
     columns = np.ascontiguousarray(points[order].T)
     if nearest.size:
         spread(partial(_find_nearest, columns, WINDOW, nearest), len(points), CHUNK_POINTS)
@@ -125,12 +131,10 @@ def _find_nearest(
                 least[slot], nearest[own, slot] = squares[i], first + i
 
 
-def _costs(
-    apart: float, groups: NDArray[f32], pairs: NDArray[np.int32], borders: NDArray[f32]
-) -> NDArray[f32]:
+def _costs(groups: NDArray[f32], pairs: NDArray[np.int32], borders: NDArray[f32]) -> NDArray[f32]:
     costs = np.empty(len(pairs), f32)
-    shares = constants.CONTACT_SHARE, constants.LINK_SHARE, constants.BORDER_SHARE
-    _price(groups, pairs, borders, f32(apart), *map(f32, shares), costs)
+    shares = constants.APART, constants.CONTACT_SHARE, constants.LINK_SHARE, constants.BORDER_SHARE
+    _price(groups, pairs, borders, *map(f32, shares), costs)
     return costs
 
 

@@ -9,9 +9,8 @@ from numpy import float32 as f32
 from numpy.typing import NDArray
 
 from ...runtime import fast_kernel, spread
-from ...superpixels.graph import cluster_means
 from ...tiling.blocks import Block
-from .thresholds import Thresholds
+from .division import Thresholds
 
 CHUNK_PIXELS = 32_768
 
@@ -34,7 +33,7 @@ class Linking:
     points: NDArray[f32]
     tolerances: NDArray[f32]
     penalties: NDArray[f32]
-    thresholds: Thresholds
+    thresholds: Thresholds | None
     leaves: NDArray[np.int32]
     starts: NDArray[np.intp]
     members: NDArray[np.int32]
@@ -46,7 +45,9 @@ class Linking:
         values, owners = values.reshape(len(values), -1), inner.ravel()
         height, width = inner.shape[-2:]
         labels = np.empty(len(owners), np.int32)
-        leaf_labels = np.zeros(len(self.thresholds.levels) + 1, np.int32)
+        none = np.empty(0, np.int32), np.empty((0, self.points.shape[1]), f32), np.empty(0, f32)
+        cuts = self.thresholds[:3] if self.thresholds else none
+        leaf_labels = np.zeros(len(cuts[0]) + 1, np.int32)
         leaf_labels[self.leaves] = self.segments
         leaf_labels[self.leaves[leaf_labels[self.leaves] != self.segments]] = 0
         others = self.segments[self.members] != self.segments.repeat(np.diff(self.starts))
@@ -58,26 +59,12 @@ class Linking:
             pixels = self.place(values[:, window].T, owners[window] - 1)
             _link(
                 pixels, owners[window], self.points, self.tolerances, self.penalties,
-                *self.thresholds, self.leaves, leaf_labels, is_at_edge, self.starts, self.members,
+                *cuts, self.leaves, leaf_labels, is_at_edge, self.starts, self.members,
                 self.landmarks, self.segments, height, width, first, start, stop, labels[window],
             )  # fmt: skip
 
         spread(link_rows, len(owners) // width, max(CHUNK_PIXELS // width, 8))
         return labels.reshape(inner.shape)
-
-
-def central_members(
-    points: NDArray[f32], sizes: NDArray[np.float64], clusters: NDArray[Any]
-) -> NDArray[np.int32]:
-    """For each cluster, numbered from 0 without gaps, the member that is nearest its mean."""
-    gaps = points - cluster_means(points, sizes, clusters)[clusters]
-    misfits = np.einsum("ij,ij->i", gaps, gaps)
-    least = np.full(clusters.max() + 1, np.inf)
-    np.minimum.at(least, clusters, misfits)
-    nearest = np.flatnonzero(misfits == least[clusters])
-    found = np.empty(len(least), np.int32)
-    found[clusters[nearest]] = nearest
-    return found
 
 
 @fast_kernel

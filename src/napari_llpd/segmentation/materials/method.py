@@ -9,6 +9,7 @@ from numpy import float32 as f32
 from numpy.typing import NDArray
 
 from ...features.values import Features
+from ...llpd.dendrogram import Dendrogram
 from ...llpd.spanning_tree import Legs
 from ...superpixels.graph import neighbour_lists
 from ...superpixels.sizing import Sizing
@@ -17,13 +18,15 @@ from ..method import Method
 from ..settings import SegmentSettings
 from . import constants
 from .counting import count_materials
+from .division import Division, central_members, quantile
 from .joining import joined_points
-from .likeness import likeness_legs
-from .linking import Linking, Placing, central_members
+from .likeness import Likeness
+from .linking import Linking, Placing
 from .metric import fit_metric
+from .mixture import redrawn
 from .preparation import fit_preparation
 from .shading import fit_shading
-from .thresholds import Division, divide
+from .thresholds import divide
 from .tones import fit_tones
 
 # Thresholds are fitted on about this many pixels, and on at least two of every superpixel.
@@ -38,11 +41,15 @@ class Materials(Method):
         "labelling": "cut",
         "to_pixels": "refined",
         "n_components": 16,
-        "compactness": 6.0,
     }
     uses = ("features", "feature_scale", "shading")
     # Smaller superpixels are noisy, and larger ones swallow cells and other small things.
-    sizing = Sizing(2000, smallest=4, largest=10, fewest=100)
+    sizing = Sizing(3000, smallest=4, largest=10, fewest=100)
+
+    @classmethod
+    def sizing_for(cls, settings: SegmentSettings) -> Sizing:
+        """A texture is wider than a cell."""
+        return cls.sizing._replace(largest=16) if settings.features == "texture" else cls.sizing
 
     def __init__(self, summary: Summary, settings: SegmentSettings) -> None:
         super().__init__(summary, settings)
@@ -57,8 +64,8 @@ class Materials(Method):
         return Analysis(preparation.prefilter, preparation.measure, reach)
 
     def legs(self) -> Legs:
-        _, leaves, cuts, ceilings, points, _ = self._division
-        pairs, lengths = likeness_legs(self.graph, points, leaves)
+        leaves, cuts, ceilings, *_ = self._division
+        pairs, lengths = self._likeness.legs(leaves)
         lengths = np.minimum(lengths, 0.999 * ceilings[leaves[pairs[:, 0]]])
         return Legs(np.r_[pairs, cuts.pairs], np.r_[lengths, cuts.lengths])
 
@@ -88,7 +95,9 @@ class Materials(Method):
         count, _, n_channels = self._samples.shape
         samples = self._samples[:, : max(N_THRESHOLD_SAMPLES // count, 2)]
         owners = np.arange(count).repeat(samples.shape[1])
-        pixels = self._place(samples.reshape(-1, n_channels), owners).reshape(samples.shape)
+        pixels = self._place(samples.reshape(-1, n_channels), owners).reshape(
+            *samples.shape[:2], -1
+        )
         gaps = pixels - self._points[:, np.newaxis]
         return pixels, np.einsum("ijk,ijk->ij", gaps, gaps)
 
@@ -99,8 +108,14 @@ class Materials(Method):
         if steps is None:
             return 0
         strays = np.linalg.norm(self._samples[:, 0] - self.graph.means, axis=1)
-        magnification = np.sqrt(np.median(self._pixels[1][:, 0])) / (np.median(strays) or 1)
-        return float(np.median(steps) * magnification)
+        magnification = quantile(self._pixels[1][:, 0], 0.5) ** 0.5 / (quantile(strays, 0.5) or 1)
+        return quantile(steps, 0.5) * magnification
+
+    @cached_property
+    def _likeness(self) -> Likeness:
+        if self._has_spectra and self._block is None:
+            return Likeness(self.graph, self._points, is_thorough=True)
+        return Likeness(self.graph, self._division.points, is_thorough=False)
 
     @cached_property
     def _division(self) -> Division:
@@ -109,14 +124,15 @@ class Materials(Method):
             points = joined_points(
                 self.graph, points, self._block, self.settings.features == "dinov2"
             )
-            return divide(points, points, sizes, 0, constants.MOST_LEAVES)
+            return divide(points, points, sizes, 0)
         if self._has_spectra:
-            return divide(points, points, sizes, 0, 1)
+            legs = self._likeness.legs(np.zeros(len(points), np.int32))
+            return redrawn(Dendrogram.from_legs(legs, len(points)), self.graph, points)
         pixels, squares = self._pixels
         is_noise = squares <= (constants.NOISE_REACH * self._noise) ** 2
         samples = np.where(is_noise[..., np.newaxis], points[:, np.newaxis], pixels)
         samples, weights = samples.reshape(-1, points.shape[1]), sizes.repeat(squares.shape[1])
-        return divide(points, samples, weights, self._noise, constants.MOST_LEAVES)
+        return divide(points, samples, weights, self._noise)
 
     @cached_property
     def _linking(self) -> Linking:
@@ -129,19 +145,21 @@ class Materials(Method):
         spreads = np.exp(np.add.reduceat(logs[members], starts[:-1]) / np.diff(starts))
         penalties = np.outer(spreads, (constants.NEAR_PENALTY, constants.FAR_PENALTY)).astype(f32)
         tolerances = penalties[:, 0].copy()
-        if self._block is None:
-            thresholds, leaves = self._division[:2]
-            clusters = self.tree.cut(constants.N_LANDMARKS, graph.sizes) - 1
-            # Each leaf needs a landmark, even if that cut leaves it joined to another.
-            keys = clusters * constants.MOST_LEAVES + leaves
+        # A pixel has only its values, which say nothing about a block's cuts or far superpixels.
+        thresholds = self._division.thresholds if self._block is None else None
+        leaves, landmarks = np.zeros(len(points), np.int32), np.empty(0, np.int32)
+        if thresholds:
+            leaves = self._division.leaves
+            tolerances[:] = (constants.NOISE_REACH * self._noise) ** 2
+        if self._block is not None:
+            penalties[:, 1] = np.inf
+        else:
+            # Each leaf needs a landmark, even if this cut leaves it joined to another.
+            keys = (
+                self.tree.cut(constants.N_LANDMARKS, graph.sizes) * constants.MOST_LEAVES + leaves
+            )
             clusters = (np.cumsum(np.bincount(keys) > 0) - 1)[keys]
             landmarks = central_members(points, graph.sizes, clusters)
-            if len(thresholds.levels):
-                tolerances[:] = (constants.NOISE_REACH * self._noise) ** 2
-        else:
-            # A pixel has only its values, which say nothing about distant superpixels.
-            thresholds, leaves = divide(points, points, graph.sizes, 0, 1)[:2]
-            landmarks = np.empty(0, np.int32)
         return Linking(
             self._place, points, tolerances, penalties, thresholds, leaves, starts, members,
             landmarks, leaves,

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from ...superpixels.graph import SuperpixelGraph
 from . import constants
+from .division import quantile
 
 # Scatter is estimated from no more rows than this.
 MOST_ROWS = 8192
@@ -35,6 +36,7 @@ def fit_metric(graph: SuperpixelGraph, samples: NDArray[f32]) -> NDArray[np.floa
     axes /= np.sqrt(np.trace(axes.T @ scatter @ axes) / len(axes))
     centred = graph.means - np.average(graph.means, axis=0, weights=graph.sizes)
     variances, directions = np.linalg.eigh(axes.T @ _scatter(centred, graph.sizes) @ axes)
+    variances, directions = variances[-constants.N_AXES :], directions[:, -constants.N_AXES :]
     axes = axes @ directions * (variances / (variances + constants.FAINT_VARIANCE))
     return axes / (np.sqrt(np.trace(axes.T @ scatter @ axes)) or 1)
 
@@ -42,8 +44,7 @@ def fit_metric(graph: SuperpixelGraph, samples: NDArray[f32]) -> NDArray[np.floa
 def _typicality(rows: NDArray[np.float64], reach: float) -> NDArray[np.float64]:
     """Weights that fall to a half at `reach` times the median squared length."""
     squares = np.einsum("ij,ij->i", rows, rows)
-    typical = np.partition(squares, len(rows) // 2)[len(rows) // 2] if len(rows) else 0
-    return 1 / (1 + squares / (reach * typical + LEAST_VARIANCE))
+    return 1 / (1 + squares / (reach * quantile(squares, 0.5) + LEAST_VARIANCE))
 
 
 def _scatter(rows: NDArray[np.float64], weights: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ...features.blocks import FeatureBlock, fit_block
 from ...features.denoising import Noise, denoised, estimate_noise
+from ...features.scaling import noise_level
 from ...features.values import Features
 from ...runtime import kernel
 from ...superpixels.graph import Measurements
@@ -17,6 +18,7 @@ from . import constants
 
 N_PROBES = 4096
 N_SAMPLES = 8
+MOST_GAIN = 1000
 # Spectra this many ranges long all have the same length, and their squares could overflow.
 FAR_FROM_BLACK = 1e3
 
@@ -30,14 +32,22 @@ class Preparation:
 
     has_spectra: bool
     is_drawing: bool
+    gains: NDArray[f32] | None
     noise: Noise | None
     usual_length: float
     block: FeatureBlock | None
 
     def prefilter(self, features: Features) -> Features:
+        features = _amplified(features, self.gains)
         if self.noise:
             features = denoised(features, self.noise)
-        return _balanced(features, self.usual_length) if self.has_spectra else features
+        if self.has_spectra:
+            return _balanced(features, self.usual_length)
+        if self.block is None or self.block.name != "texture":
+            return features
+        # Superpixels should span a texture, not follow it, and SLIC does so with noise.
+        noise = max(features.feature_map.noise, constants.TEXTURE_NOISE)
+        return replace(features, feature_map=replace(features.feature_map, noise=noise))
 
     def measure(self, divided: Oversegmentation, unfiltered: Features) -> Measurements:
         """Some pixels of each superpixel, named by their kind, and the sums of any block."""
@@ -50,8 +60,15 @@ class Preparation:
         if not self.has_spectra and not self.is_drawing:
             beside = values.take(pixels[:, 0] + 1, axis=1, mode="clip").T
             samples["noise"] = np.linalg.norm(samples[kind][:, 0] - beside, axis=1)
-        sums = {"block": self.block(unfiltered).sums(labels, count)} if self.block else {}
-        return Measurements(sums, samples)
+        if self.block is None:
+            return Measurements({}, samples)
+        grid, graph = self.block(unfiltered), divided.graph
+        if self.block.name == "texture":
+            # Its windows are as wide as a superpixel, so the centre speaks for the whole.
+            sums = grid.at(graph.centres) * graph.sizes[:, np.newaxis].astype(f32)
+        else:
+            sums = grid.sums(labels, count)
+        return Measurements({"block": sums}, samples)
 
 
 def fit_preparation(
@@ -65,15 +82,19 @@ def fit_preparation(
     )
     commonest = np.sort(np.unique(probes.sum(axis=0), return_counts=True)[1])[-2:]
     is_drawing = bool(commonest.sum() >= (1 - constants.DRAWING_REST) * probes.shape[1])
-    noise = None
+    gains = noise = None
+    if len(probes) > 1 and not has_spectra and not sample.feature_map.colour_space:
+        # Stains have unrelated gains, so the brightest must not drown the rest.
+        deviations = probes.std(axis=1)
+        gains = (deviations.max() / np.where(deviations > 0, deviations, np.inf)).clip(1, MOST_GAIN)
     if not is_reduced:
-        noise = estimate_noise(sample)
+        noise = estimate_noise(_amplified(sample, gains))
         gain = 0 if is_drawing else 1 if has_spectra else _grain_gain(probes)
         noise = noise._replace(grain=tuple(gain * level for level in noise.grain))
     block = None
     if settings.features != "values":
         block = fit_block(settings.features, sample, settings, shape)
-    return Preparation(has_spectra, is_drawing, noise, _usual_length(probes, sample), block)
+    return Preparation(has_spectra, is_drawing, gains, noise, _usual_length(probes, sample), block)
 
 
 def _probes(sample: Features) -> NDArray[f32]:
@@ -91,6 +112,14 @@ def _are_stains(probes: NDArray[f32]) -> bool:
     """Whether most channels are mostly dark, with a long tail, as in fluorescence."""
     floors, medians = np.quantile(probes, [constants.FLOOR_QUANTILE, 0.5], axis=1)
     return bool(np.mean(medians - floors < constants.DARK_GROUND * probes.std(axis=1)) > 0.5)
+
+
+def _amplified(features: Features, gains: NDArray[f32] | None) -> Features:
+    if gains is None:
+        return features
+    values = features.values * gains.astype(f32).reshape(-1, *(1,) * features.valid.ndim)
+    feature_map = replace(features.feature_map, noise=noise_level(values, features.valid))
+    return replace(features, values=values, feature_map=feature_map)
 
 
 def _grain_gain(probes: NDArray[f32]) -> float:
@@ -116,7 +145,11 @@ def _usual_length(probes: NDArray[f32], sample: Features) -> float:
 def _balanced(features: Features, usual_length: float) -> Features:
     """Magnify spectra, and bring their lengths closer, so that dark materials are told apart."""
     old, gain = features.feature_map, constants.SPECTRAL_GAIN
+    if not usual_length and old.band_map.projection is None:
+        return features
     feature_map = replace(old, gain=gain * old.gain, noise=gain * old.noise)
+    if old.band_map.projection is not None:
+        feature_map = replace(feature_map, n_outlining=constants.N_OUTLINING)
     if not usual_length:
         return replace(features, values=features.values * f32(gain), feature_map=feature_map)
     black = _black(features).reshape(-1, *(1,) * features.valid.ndim)

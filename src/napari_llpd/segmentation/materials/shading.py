@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ...superpixels.graph import SuperpixelGraph
 from . import constants
+from .division import quantile
 
 MOST_ROWS = 8192
 # A term of the quadratic needs this many superpixels.
@@ -59,7 +60,7 @@ def _fit_channel(
     slopes, steps = terms[first] - terms[second], values[first] - values[second]
     misfits = steps
     for _ in range(N_ROUNDS):
-        weights = graph.borders[kept] * _closeness(misfits, 2 * _median(np.abs(misfits)))
+        weights = graph.borders[kept] * _closeness(misfits, 2 * quantile(np.abs(misfits), 0.5))
         from_steps = _least_squares(slopes, steps, weights)
         misfits = steps - slopes @ from_steps
 
@@ -79,6 +80,8 @@ def _fit_channel(
     trust *= np.interp(variance / deviation**2, constants.STRENGTH, (0, 1))
     contrasts = np.abs(values - field - ground)
     stands_out = contrasts > constants.STANDS_OUT * deviation
+    if trust:
+        trust *= np.interp(_coverage(terms[kept], ~stands_out[kept]), constants.COVERAGE, (0, 1))
     # With nothing on the ground, the slope is all that the image shows.
     if not trust or not stands_out.any():
         return None
@@ -86,6 +89,13 @@ def _fit_channel(
     rate = _contrast_rate(field, contrasts, stands_out)
     gains = 1 / np.maximum(1 + rate * field, constants.LEAST_LIGHT)
     return Shading(gains.astype(f32), (ground - (ground + field) * gains).astype(f32))
+
+
+def _coverage(terms: NDArray[np.float64], is_ground: NDArray[np.bool_]) -> float:
+    """The least share of its variance over the image that any quadratic has over the ground."""
+    basis = np.linalg.qr(terms)[0][is_ground]
+    basis -= basis.mean(axis=0)
+    return float(np.linalg.eigvalsh(basis.T @ basis)[0] / is_ground.mean())
 
 
 def _contrast_rate(
@@ -111,10 +121,6 @@ def _narrowest_band(values: NDArray[np.float64]) -> tuple[float, float]:
 
 def _closeness(misfits: NDArray[np.float64], reach: float) -> NDArray[np.float64]:
     return 1 / np.square(1 + np.square(misfits / (reach + ROUNDING)))
-
-
-def _median(values: NDArray[np.float64]) -> float:
-    return float(np.partition(values, len(values) // 2)[len(values) // 2])
 
 
 def _least_squares(rows: NDArray[Any], targets: NDArray[Any], weights: NDArray[Any]) -> Any:

@@ -4,7 +4,7 @@ A cut is a threshold along one direction, and is searched over all its levels. S
 the image moves it little, where it can change which of two merges comes first.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy import float32 as f32
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ...llpd.spanning_tree import Legs
 from ...runtime import checkpoint, fast_kernel
 from . import constants
+from .division import Division, Thresholds
 
 N_BINS = 512
 N_TURNS = 3
@@ -32,35 +33,11 @@ class Cut(NamedTuple):
     gap: float
 
 
-class Thresholds(NamedTuple):
-    """Cut i moves the points of leaf `parents[i]` that lie above it to leaf i + 1."""
-
-    parents: NDArray[np.int32]
-    directions: NDArray[f32]
-    levels: NDArray[f32]
-
-
-class Division(NamedTuple):
-    """The thresholds, each superpixel's leaf, and a leg for each cut.
-
-    `ceilings` are the heights at which each leaf was last cut, and `points` those of the
-    superpixels, moved into the range of their leaf's samples. `shares` are those of the cuts.
-    """
-
-    thresholds: Thresholds
-    leaves: NDArray[np.int32]
-    legs: Legs
-    ceilings: NDArray[np.float64]
-    points: NDArray[f32]
-    shares: NDArray[np.float64]
-
-
 def divide(
     points: NDArray[f32],
     samples: NDArray[f32],
     weights: NDArray[np.float64],
     noise: float,
-    most_leaves: int,
 ) -> Division:
     """Cut weighted samples, and the superpixels at `points` with them. Rows are points.
 
@@ -68,9 +45,9 @@ def divide(
     """
     leaves, ceilings = np.zeros(len(points), np.int32), [np.inf]
     parts = [(samples, weights / weights.sum())]
-    offers = [best_cut(*parts[0], constants.RARITY) if most_leaves > 1 else None]
+    offers = [best_cut(*parts[0], constants.RARITY)]
     parents, cuts, ends, heights = [], [], [], []
-    while len(parts) < most_leaves and any(offers):
+    while len(parts) < constants.MOST_LEAVES and any(offers):
         checkpoint()
         parent = int(np.argmax([offer.gain if offer else -1 for offer in offers]))
         cut, offers[parent], members = offers[parent], None, np.flatnonzero(leaves == parent)
@@ -96,25 +73,19 @@ def divide(
         sides = _along(rows, cut.direction) > cut.level
         parts[parent], new = ((rows.compress(s, 0), masses.compress(s)) for s in (~sides, sides))
         parts.append(new)
-        if len(parts) < most_leaves:
+        if len(parts) < constants.MOST_LEAVES:
             offers[parent] = best_cut(*parts[parent])
             offers.append(best_cut(*new))
 
-    if cuts:
-        # A superpixel that mixes two pure classes is no third one.
-        lows, highs = (
-            np.array([end(rows, axis=0) for rows, _ in parts]) for end in (np.min, np.max)
-        )
-        points = np.clip(points, lows[leaves], highs[leaves])
-    thresholds = Thresholds(
-        np.array(parents, np.int32),
-        np.array([cut.direction for cut in cuts], f32).reshape(-1, points.shape[1]),
-        np.array([cut.level for cut in cuts], f32),
-    )
     legs = Legs(np.array(ends, np.int32).reshape(-1, 2), np.array(heights))
-    return Division(
-        thresholds, leaves, legs, np.array(ceilings), points, np.array([cut.share for cut in cuts])
-    )
+    if not cuts:
+        return Division(leaves, legs, np.array(ceilings), points)
+    # A superpixel that mixes two pure classes is no third one.
+    lows, highs = (np.array([end(rows, axis=0) for rows, _ in parts]) for end in (np.min, np.max))
+    points = np.clip(points, lows[leaves], highs[leaves])
+    directions, levels, _, shares, _ = map(np.array, zip(*cuts, strict=True))
+    thresholds = Thresholds(np.array(parents, np.int32), directions, levels.astype(f32), shares)
+    return Division(leaves, legs, np.array(ceilings), points, thresholds)
 
 
 def best_cut(points: NDArray[f32], weights: NDArray[np.float64], rarity: float = 0) -> Cut | None:
@@ -140,43 +111,49 @@ def _along(points: NDArray[f32], direction: NDArray[f32]) -> NDArray[f32]:
 
 
 def _cut_along(
-    points: NDArray[f32], weights: NDArray[Any], direction: NDArray[f32], rarity: float
+    points: NDArray[f32], weights: NDArray[np.float64], direction: NDArray[f32], rarity: float
 ) -> Cut | None:
-    """Otsu's threshold, with part of the entropy term of Kurita, Otsu and Abdelmalek (1992)."""
     places = _along(points, direction)
     low, high = float(places.min()), float(places.max())
     if high - low <= 1e-5 * max(abs(low), abs(high), 1e-30):
         return None
-    moments = np.zeros((N_BINS, 3))
-    _add_moments(places, weights, low, high - low, moments)
-    filled = np.flatnonzero(moments[:, 0])
-    running = moments[filled].cumsum(axis=0)
-    total, mean, square = running[-1, 0], *running[-1, 1:] / running[-1, 0]
-    below = np.clip(running[:-1, 0] / total, 1e-12, 1 - 1e-12)
-    gaps = (mean - running[:-1, 1] / running[:-1, 0]) / (1 - below)
-    gains = gaps**2 * below * (1 - below)
-    shares = np.minimum(gains / (square - mean**2), 1 - 1e-9)
-    entropies = -below * np.log(below) - (1 - below) * np.log(1 - below)
-    best = np.argmin(np.log(1 - shares) / 2 + rarity * entropies)
-    # In an empty valley, the level goes as near half-way between the means as it can.
-    halfway = mean + gaps[best] * (0.5 - (1 - below[best]))
-    level = np.clip(halfway, (filled[best] + 1) / N_BINS, filled[best + 1] / N_BINS)
-    width = high - low
-    gain = gains[best] * total * width**2
-    return Cut(direction, low + level * width, gain, shares[best], gaps[best] * width)
+    return Cut(direction, *_sweep(places, weights, low, high - low, float(rarity)))
 
 
 @fast_kernel
-def _add_moments(
-    places: NDArray[f32],
-    weights: NDArray[np.float64],
-    low: float,
-    width: float,
-    moments: NDArray[np.float64],
-) -> None:
+def _sweep(
+    places: NDArray[f32], weights: NDArray[np.float64], low: float, width: float, rarity: float
+) -> tuple[float, float, float, float]:
+    """Otsu's threshold, with part of the entropy term of Kurita, Otsu and Abdelmalek (1992).
+
+    Returns the level, gain, share and gap.
+    """
+    masses, moments = np.zeros(N_BINS), np.zeros(N_BINS)
+    total = mean = square = 0.0
     for i in range(len(places)):
-        place = (places[i] - low) / width
+        place, weight = (places[i] - low) / width, weights[i]
         row = np.uintp(min(int(place * N_BINS), N_BINS - 1))
-        moments[row, 0] += weights[i]
-        moments[row, 1] += weights[i] * place
-        moments[row, 2] += weights[i] * place * place
+        masses[row] += weight
+        moments[row] += weight * place
+        total, mean, square = total + weight, mean + weight * place, square + weight * place**2
+    mean /= total
+    variance = square / total - mean**2
+
+    least, found = np.inf, (0.0, 0.0, 0.0, 0.0)
+    mass, moment, last = masses[0], moments[0], 0
+    for row in range(1, N_BINS):
+        if masses[row] == 0:
+            continue
+        below = min(mass / total, 1 - 1e-12)
+        gap = (mean - moment / mass) / (1 - below)
+        gain = gap**2 * below * (1 - below)
+        share = min(gain / variance, 1 - 1e-9)
+        cost = 1 - share
+        if rarity:
+            cost *= (below**below * (1 - below) ** (1 - below)) ** (-2 * rarity)
+        if cost < least:
+            # In an empty valley, the level goes as near half-way between the means as it can.
+            level = min(max(mean + gap * (below - 0.5), (last + 1) / N_BINS), row / N_BINS)
+            least, found = cost, (low + level * width, gain * total * width**2, share, gap * width)
+        mass, moment, last = mass + masses[row], moment + moments[row], row
+    return found

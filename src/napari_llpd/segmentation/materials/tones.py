@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ...superpixels.graph import SuperpixelGraph
 from . import constants
+from .division import quantile, squared_steps
 from .shading import Shading
 from .thresholds import best_cut
 
@@ -61,30 +62,31 @@ def fit_tones(
         np.quantile(even, constants.FLOOR_QUANTILE, axis=0).astype(f32),
         linear.knees.copy(),
     )
+    strays = np.abs(linear(samples[:, 0], everyone) - even)
     for channel in range(1 if is_colour else n_channels):
-        knees[channel] = _knee(graph, even[:, channel] - floors[channel])
+        noise = quantile(strays[:, channel], 0.5)
+        knees[channel] = _knee(graph, even[:, channel] - floors[channel], noise)
     tones = replace(linear, floors=floors, knees=knees)
 
     squares = np.square(tones(samples[:, 0], everyone) - tones(means, everyone))
-    spread = max(np.median(squares.sum(axis=1)) * 2, LEAST_SPREAD**2) ** 0.5
+    spread = max(quantile(squares.sum(axis=1), 0.5) * 2, LEAST_SPREAD**2) ** 0.5
     scales = ones / spread
     if n_channels > 1 and not is_colour:
-        # Stains have unrelated gains, so the brightest must not drown the rest.
+        # Stains count alike, now that their tails are in.
         deviations = np.sqrt(tones(means, everyone).var(axis=0) + 2 * squares.mean(axis=0))
         balance = 1 / np.maximum(deviations, LEAST_SPREAD * (deviations.max() or 1))
-        scales = balance / max(np.median(squares @ balance**2) * 2, LEAST_SPREAD**2) ** 0.5
+        scales = balance / max(quantile(squares @ balance**2, 0.5) * 2, LEAST_SPREAD**2) ** 0.5
     return replace(tones, scales=scales.astype(f32))
 
 
-def _knee(graph: SuperpixelGraph, values: NDArray[f32]) -> float:
+def _knee(graph: SuperpixelGraph, values: NDArray[f32], noise: float) -> float:
     """The usual level of the brighter class, lowered as far as that class has a long tail."""
     deviation = values.std()
     logs = np.arcsinh(values / (deviation or 1))
     cut = best_cut(logs[:, np.newaxis], graph.sizes)
     if cut is None:
         return np.inf
-    steps = np.square(logs[graph.pairs[:, 0]] - logs[graph.pairs[:, 1]])
-    if len(steps) and cut.gap**2 < constants.NOISY_GAP * np.median(steps):
+    if cut.gap**2 < constants.NOISY_GAP * quantile(squared_steps(graph, logs[:, np.newaxis]), 0.5):
         # That only halved the noise. Rare things that stand clear of it must keep their weight.
         plain = best_cut(values[:, np.newaxis], graph.sizes)
         if plain and plain.gap > constants.CLEAR_OF_GROUND * values[values <= plain.level].std():
@@ -95,7 +97,8 @@ def _knee(graph: SuperpixelGraph, values: NDArray[f32]) -> float:
     usual, high = values[is_bright][order[running.searchsorted(running[-1] * np.array([0.5, 0.9]))]]
     if usual <= 0:
         return np.inf
-    # A knee within a dark ground's own noise and haze would magnify those.
-    least = min(constants.KNEE_CLEARANCE * np.quantile(values[~is_bright], 0.75), usual)
-    least *= np.clip(2 - np.median(values) / (constants.DARK_GROUND * deviation), 0, 1)
+    # A knee within a dark ground's own noise and haze would let those outweigh what is on it.
+    haze = constants.KNEE_CLEARANCE * quantile(values[~is_bright], 0.75)
+    least = min(max(haze, noise * (graph.sizes.sum() / running[-1]) ** 0.5), usual)
+    least *= np.clip(2 - quantile(values, 0.5) / (constants.DARK_GROUND * deviation), 0, 1)
     return float(max(usual * (usual / high) ** constants.KNEE_POWER, least))
