@@ -2,8 +2,9 @@
 
 Times are medians, in milliseconds, from letting go of the mouse after a stroke: "labels" until the
 map's layer holds the new labels, and "drawn" until the canvas has drawn them, which without a
-graphics card is mostly the drawing. "API" is `teach` and `predict` alone. Strokes first have the label
-that the map already has there, and then the other, which leaves many more pixels in doubt.
+graphics card is mostly the drawing. "API" is `teach` and `predict` alone. Strokes first have the
+label that the map already has there, and then the other, which leaves more pixels in doubt.
+
 `--picture FILE` makes the manual's picture instead.
 """
 
@@ -36,8 +37,8 @@ from tests.plugin.driving import pause, wait_until
 N_STROKES = 7
 # The ends of strokes on scikit-image's stained colon.
 STROKES = {
-    "gland": [((30, 20), (110, 110)), ((190, 30), (260, 110)), ((40, 330), (110, 420))],
-    "stroma": [((290, 250), (380, 330)), ((420, 120), (480, 240)), ((180, 480), (260, 440))],
+    "gland": [((30, 20), (170, 170)), ((40, 330), (230, 420)), ((330, 60), (420, 140))],
+    "stroma": [((290, 170), (470, 225)), ((260, 440), (120, 490)), ((285, 270), (330, 440))],
 }
 
 

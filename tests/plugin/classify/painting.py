@@ -63,9 +63,9 @@ def _drag_without_a_mouse(viewer, start, stop):
     label = {"paint": layer.selected_label, "erase": 0}[layer.mode]
     with layer.block_history():
         for point in np.linspace(start, stop, 30):
-            layer.paint(
-                layer.world_to_data((*viewer.dims.point[:-2], *point)), label, refresh=False
-            )
+            position = np.array(viewer.dims.point)
+            position[list(viewer.dims.displayed)] = point
+            layer.paint(layer.world_to_data(position), label, refresh=False)
 
 
 def press_key(viewer, key):

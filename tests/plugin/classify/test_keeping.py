@@ -7,6 +7,7 @@ import tifffile
 from npe2 import PluginManager
 
 import napari_llpd as nl
+from napari_llpd.features.pretrained import weights
 from napari_llpd.plugin.widgets.classify import recent
 from tests.plugin.classify.painting import (
     drag,
@@ -223,3 +224,32 @@ def test_on_to_the_folder(viewer, fields):
     table = pd.read_csv(batch.status.value.rpartition("The table is ")[2])
     areas = table[table["name"] == "gland"]["area (µm²)"]
     assert areas.tolist() == pytest.approx([48 * 32] * 3, rel=0.05)
+
+
+def test_dinov2_is_never_downloaded_unasked(viewer, taught, monkeypatch):
+    monkeypatch.setattr(weights, "downloaded_file", lambda: None)
+    monkeypatch.setattr(weights, "load_network", lambda *_: pytest.fail("it would download"))
+    choose(taught.compare.choice, "values and DINOv2")
+    assert "Press Download" in settle(taught)
+    choose(taught.compare.choice, "auto")
+    assert settle(taught) == "2 classes, taught on 1 image."
+
+
+def test_a_classifier_with_dinov2_opens_with_weights_from_a_folder(
+    viewer, taught, dinov2, tmp_path, monkeypatch
+):
+    choose(taught.compare.choice, "values and DINOv2")
+    taught.files.save(tmp_path / "a.llpd")
+    settle(taught)
+    before, folder = viewer.layers["a classes"].data.copy(), weights.downloaded_file().parent
+    restart(viewer)
+    monkeypatch.setattr(weights, "downloaded_file", lambda: None)
+    viewer.add_image(halves()[0], name="a")
+    widget = opened(viewer)
+    widget.files.open(tmp_path / "a.llpd")
+    assert "Press Download" in settle(widget)
+    widget.compare.folder.value = str(folder)
+    widget.compare.folder.native.editingFinished.emit()
+    settle(widget)
+    assert widget.teaching.classifier.settings.features == "dinov2"
+    assert np.array_equal(viewer.layers["a classes"].data, before)

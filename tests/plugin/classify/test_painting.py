@@ -18,10 +18,9 @@ from tests.plugin.classify.painting import (
     press_key,
     rename,
     settle,
-    shut,
     teach_halves,
 )
-from tests.plugin.driving import choose, dock, exported, pause, quadrants, run
+from tests.plugin.driving import choose, exported, pause, quadrants
 
 TRUTH = halves()[1]
 
@@ -243,15 +242,10 @@ def test_points_are_taken_by_their_feature_or_as_the_selected_class(viewer):
     assert agrees(viewer.layers["a classes"].data)
 
 
-@in_a_window
 def test_a_segmentation_is_a_starting_point(viewer):
     image = quadrants((48, 64))[0]
-    viewer.add_image(image, name="a")
-    segment = dock(viewer)
-    segment.counter.set(4)
-    run(segment)
-    segment.classes.rename(4, "brightest")
-    shut(segment)
+    result = nl.segment(image, 4).rename({4: "brightest"})
+    nl.add_layers(viewer, result, viewer.add_image(image, name="a"))
     widget = opened(viewer)
     widget.take_button.native.click()
     assert "4 classes" in settle(widget)

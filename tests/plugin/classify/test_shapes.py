@@ -10,6 +10,7 @@ from tests.plugin.classify.painting import (
     in_a_window,
     opened,
     paint,
+    pick,
     restart,
     settle,
     teach_halves,
@@ -85,12 +86,15 @@ def test_all_frames_can_be_stopped(viewer, action):
         (lambda: movie(6), "zyx", (6, 48, 64)),
         (lambda: movie(8), "cyx", (48, 64)),
         (lambda: movie(6).reshape(3, 2, 48, 64), "tcyx", (3, 1, 48, 64)),
+        (lambda: np.moveaxis(movie(8), 0, -1), "yxc", (48, 64, 1)),
+        (lambda: da.from_array(movie(3), (1, 48, 64)), "tyx", (3, 48, 64)),
         (lambda: da.from_array(halves()[0], 32), "yx", (48, 64)),
     ],
-    ids=["volume", "cube", "series of channels", "lazy"],
+    ids=["volume", "cube", "series of channels", "bands last", "lazy series", "lazy"],
 )
 def test_kinds_of_image(viewer, image, axes, shape):
     viewer.add_image(image(), name="a", axis_labels=tuple(axes))
+    viewer.dims.order = (2, 0, 1) if axes == "yxc" else viewer.dims.order
     widget = opened(viewer)
     teach_halves(widget)
     if "t" in axes:
@@ -101,7 +105,6 @@ def test_kinds_of_image(viewer, image, axes, shape):
     assert share_right(labels) > 0.97
 
 
-@in_a_window
 def test_strokes_teach_at_any_level_of_a_pyramid(viewer):
     fine = np.kron(halves()[0], np.ones((2, 2), np.float32))
     image = viewer.add_image([fine, fine[::2, ::2]], multiscale=True, name="a")
@@ -115,3 +118,20 @@ def test_strokes_teach_at_any_level_of_a_pyramid(viewer):
     layer = widget.find("classes")
     assert share_right(layer.data[::2, ::2]) > 0.97
     assert np.allclose(layer.extent.world, image.extent.world)
+
+
+def test_channels_in_several_layers(viewer):
+    first, _ = viewer.add_image(movie(2), channel_axis=0)
+    widget = opened(viewer)
+    teach_halves(widget)
+    assert all(layer.visible for layer in viewer.layers)
+    assert share_right(viewer.layers[f"{first.name} classes"].data) > 0.97
+    assert share_right(widget.teaching.classifier.predict(movie(2))) > 0.97
+
+
+def test_an_image_too_large_to_paint_on_is_refused_unread(viewer):
+    viewer.add_image(da.zeros((2**13, 2**13), dtype=np.uint8), contrast_limits=(0, 1))
+    widget = opened(viewer)
+    pick(widget, 1)
+    assert "too large to paint on" in settle(widget)
+    assert len(viewer.layers) == 1

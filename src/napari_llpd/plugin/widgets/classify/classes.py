@@ -24,6 +24,7 @@ class ClassList(Rows):
     def __init__(self, owner: LivePanel) -> None:
         self._owner = owner
         self._layer: Labels | None = None
+        self._shares: dict[int, float] | None = None
         self.table = ClassTable()
         self.table.setSelectionMode(ClassTable.SelectionMode.SingleSelection)
         self.table.setToolTip(tip(_HELP))
@@ -50,13 +51,13 @@ class ClassList(Rows):
         owner, teaching = self._owner, self._owner.teaching
         layer, taught = owner.find(MAP), teaching.classifier.classes
         details = {label: "" if label in taught else "no strokes" for label in teaching.labels}
-        if layer is not None and (measured := layer.llpd_record.table.measurement) is None:
-            # Its shares are on their way, and would flicker if they were cleared meanwhile.
-            if self.table.rowCount() == len(details):
-                return
-        elif layer is not None:
-            shares = dict(zip(measured.table["label"], measured.table["share"], strict=True))
-            details |= {label: f"{shares.get(label, 0):.1%}" for label in taught}
+        # While a map is being measured the last shares stay, or they would flicker.
+        if layer is None:
+            self._shares = None
+        elif (measured := layer.llpd_record.table.measurement) is not None:
+            self._shares = dict(zip(measured.table["label"], measured.table["share"], strict=True))
+        if self._shares is not None:
+            details |= {label: f"{self._shares.get(label, 0):.1%}" for label in taught}
         colours = as_fractions(teaching.colours)
         self.table.show_classes(teaching.labels, teaching.names, colours, details)
         self.remove_button.enabled = self.selected is not None
@@ -83,9 +84,11 @@ class ClassList(Rows):
     def open_layer(self) -> Labels:
         """The chosen image's layer of strokes, in sight and active."""
         owner, viewer = self._owner, self._owner.viewer
+        owner.complaint = ""
         image = owner.chosen_image()
+        if image.layer is None or not image.layer.visible:
+            bring_forward(viewer, image.source)
         layer = image.open_layer(viewer)
-        bring_forward(viewer, image.source)
         if not layer.visible:
             layer.visible = True
         if viewer.layers[-1] is not layer:
@@ -134,7 +137,7 @@ class ClassList(Rows):
             if label in teaching.classifier.classes:
                 teaching.set_apart()
                 teaching.adopt(teaching.classifier.copy().forget(label=label))
-                owner.news = [f"Removed {name}. The classifier as it was is under Recent."]
+                owner.announce(f"Removed {name}. The classifier as it was is under Recent.")
             for image in teaching.images:
                 image.erase(label)
                 if image.layer is not None and image.layer.selected_label == label:
@@ -161,8 +164,6 @@ class ClassList(Rows):
         """Follow a change of the classes, their names or their colours."""
         owner, teaching = self._owner, self._owner.teaching
         owner.restyle()
-        colours = as_fractions(teaching.colours)
-        self.table.show_classes(teaching.labels, teaching.names, colours, {0: ""})
         self.refresh()
         teaching.keep()
         owner.update_soon()
@@ -170,7 +171,7 @@ class ClassList(Rows):
     def _switched(self) -> None:
         """Someone who is painting goes on in the next image."""
         image = self._owner.current
-        self.follow(image and image.layer)
+        self.follow(None if image is None else image.layer)
         if image is not None:
             self.paint()
 

@@ -35,8 +35,9 @@ class FollowingPanel(ImagePanel):
         #: The chosen image, and whether it has yet to be brought forward.
         self.current: PaintedImage | None = None
         self.has_switched = True
-        #: What has to be said until the next stroke.
+        #: What has to be said until the next stroke, and the last error.
         self.news: list[str] = []
+        self.complaint = ""
         self.is_dragging, self.is_in_sight = False, True
         self._touched: set[PaintedImage] = set()
         self._watched: list[Layer] = []
@@ -75,6 +76,14 @@ class FollowingPanel(ImagePanel):
                 self._follow_images()
                 self.catch_up()
 
+    def announce(self, *news: str) -> None:
+        """Replace what is said besides how things stand."""
+        self.news, self.complaint = [text for text in news if text], ""
+
+    def complain(self, message: str) -> None:
+        self.complaint = message
+        super().complain(message)
+
     def look_again(self) -> None:
         """Check all images and strokes, for changes that sent no event."""
         for image in self.teaching.images:
@@ -101,7 +110,7 @@ class FollowingPanel(ImagePanel):
         for image in self.teaching.images:
             image.set_aside(self.viewer)
         self.viewer.layers.llpd_teaching, self.current = Teaching(classifier), None
-        self.news = []
+        self.announce()
         self.keep_settings()
         self._choose_level()
         self.update_soon()
@@ -131,7 +140,7 @@ class FollowingPanel(ImagePanel):
         super().layers_changed(event)
         for image in self.teaching.images if event.type == "removed" else ():
             if image.filled and image.layer is not None and event.value is image.layer:
-                self.news = [f"{image.layer.name} still teaches. Click a class to bring it back."]
+                self.announce(f"{image.layer.name} still teaches. Click a class to bring it back.")
         self.update_soon()
 
     def _edited(self, layer: Layer) -> None:
@@ -168,7 +177,7 @@ class FollowingPanel(ImagePanel):
     def _image_changed(self) -> None:
         self.jobs.cancel()
         super()._image_changed()
-        self.news = []
+        self.announce()
         self._choose_level()
         image = self.teaching.image_on(self.picker.image.value)
         if image is not None and image.input.mask in self.mask.choices:

@@ -7,7 +7,7 @@ from ....classification.classifier import Classifier
 from ....classification.settings import ClassifierSettings
 from .following import FollowingPanel
 from .recent import origin_of
-from .stage import bring_forward
+from .stage import hide_for_now
 from .teaching import Update
 
 _UNCHANGED = "The features stay as they were"
@@ -21,7 +21,7 @@ def start_learning(panel: FollowingPanel) -> bool:
         panel.keep_settings()
         names = ", ".join(lesson.name for lesson in closed)
         way_out = "Show or forget those under Taught on."
-        panel.news = [f"{_UNCHANGED}: others need the pixels of {names}. {way_out}"]
+        panel.complain(f"{_UNCHANGED}: others need the pixels of {names}. {way_out}")
     uses_network = bool(teaching.classifier.lessons) and own.features == "dinov2"
     if uses_network or teaching.settings.features == "dinov2":
         folder = panel.compare.keywords(needs_weights=True).get("weights_folder")
@@ -50,7 +50,7 @@ def _reteach(panel: FollowingPanel, settings: ClassifierSettings) -> None:
             _learnt(panel, (outcome, []))
         else:
             panel.keep_settings()
-            panel.news = [f"{_UNCHANGED}: {outcome}"]
+            panel.complain(f"{_UNCHANGED}: {outcome}")
             panel.update_soon()
 
     panel.jobs.submit("learn", work, done)
@@ -60,7 +60,7 @@ def _learnt(panel: FollowingPanel, outcome: tuple[Classifier, list[Update]]) -> 
     teaching, (classifier, updates) = panel.teaching, outcome
     is_new = teaching.adopt(classifier)
     if is_new:
-        panel.news = []
+        panel.announce()
     for update in updates:
         _take_up(panel, update)
     if is_new:
@@ -89,9 +89,9 @@ def _restore(panel: FollowingPanel, update: Update) -> None:
     image, viewer = update.image, panel.viewer
     if image.layer is None:
         active = viewer.layers.selection.active
-        image.open_layer(viewer).mode = "pan_zoom"
-        viewer.layers.selection.active = active
-        if panel.current is not None:
-            bring_forward(viewer, panel.current.source)
+        layer = image.open_layer(viewer)
+        layer.mode, viewer.layers.selection.active = "pan_zoom", active
+        if image is not panel.current:
+            hide_for_now(layer)
     for frame, strokes in update.restored.items():
         image.add(frame, strokes)

@@ -70,7 +70,7 @@ class LessonsFold(Fold):
                 image.erase(frames=[frame])
             teaching.adopt(teaching.classifier.copy().forget([lesson]))
             teaching.keep()
-            owner.news = [f"Forgot {lesson.name}. The classifier as it was is under Recent."]
+            owner.announce(f"Forgot {lesson.name}. The classifier as it was is under Recent.")
             self.refresh()
             owner.update_soon()
 

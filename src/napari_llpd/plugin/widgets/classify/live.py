@@ -16,7 +16,7 @@ from .following import FollowingPanel
 from .learning import start_learning
 from .maps import MAP, PROBABILITIES, ROLES, UNCERTAINTY, frame_outputs, series_output, show_classes
 from .painted import PaintedImage
-from .stage import bring_forward
+from .stage import bring_forward, fit_view
 
 _FIRST_STEP = "Click a class, then paint a few strokes of it. Paint the background too."
 # Stands among the roles for measuring an image while its first strokes are painted.
@@ -52,6 +52,7 @@ class LivePanel(FollowingPanel):
         self._is_asked = False
         self._then: Callable[[], None] | None = None
         self._mapping: Any = None
+        self._last_shown: Any = None
         self._styles: dict[Any, Any] = {}
         for box in (self.follows, self.leave_unknown):
             box.changed.connect(self.update_soon)
@@ -77,6 +78,7 @@ class LivePanel(FollowingPanel):
         self.look_again()
 
     def start(self) -> None:
+        self.announce()
         image = self.chosen_image()
         # The pixels may have been changed in place, of which napari says nothing.
         self.teaching.drop_features()
@@ -98,7 +100,7 @@ class LivePanel(FollowingPanel):
             def done(output: Output) -> None:
                 self._place(image, source, [output], stamp)
                 self.finish(f"Classified {counted(source.n_frames, 'frame')}")
-                self.news = self._message.splitlines()
+                self.announce(self._message)
                 self.update_soon()
 
             work = partial(series_output, classifier, source, image.input.mask, stamp.leave_unknown)
@@ -149,8 +151,8 @@ class LivePanel(FollowingPanel):
         if teaching.autosave.error:
             lines.append(f"Your work is not being kept ({teaching.autosave.error}). Save it.")
         self.news += self.take_notes()
-        lines = [*self._problems, *lines, *dict.fromkeys(self.news)]
-        self.say("\n".join(lines), is_error=bool(self._problems))
+        errors = [self.complaint] if self.complaint else self._problems
+        self.say("\n".join([*errors, *lines, *dict.fromkeys(self.news)]), is_error=bool(errors))
 
     def n_stale_frames(self, image: PaintedImage) -> int:
         """In how many frames the map is missing or out of date."""
@@ -176,6 +178,8 @@ class LivePanel(FollowingPanel):
         if self.current is not None and is_in_use:
             self.source = self.current.source
             bring_forward(self.viewer, self.source)
+            fit_view(self.viewer, self.source.layer, self._last_shown)
+        self._last_shown = self.picker.image.value
         self.switched.emit()
         self.report()
 
@@ -235,6 +239,7 @@ class LivePanel(FollowingPanel):
 
         if not self.jobs.has("map") or self._mapping != (input, frame, roles, stamp):
             self._mapping = input, frame, roles, stamp
+            self.complaint = self.complaint if _FEATURES in roles else ""
             self.jobs.submit("map", work, done)
 
     def _place(
@@ -249,15 +254,22 @@ class LivePanel(FollowingPanel):
                 image.drop_shown([output.role])
                 if old is not None and output.role != MAP:
                     old.visible = False
+                if output.role == PROBABILITIES:
+                    layer.axis_labels = ("class", *layer.axis_labels[1:])
             image.shown |= {(output.role, frame): stamp for frame in output.checksums}
             if self._is_asked and not layer.visible:
                 layer.visible = True
             if output.role == MAP:
                 layer.llpd_record.table.updated.connect(self._measured, unique=True)
+                layer.llpd_record.table.failed.connect(self._measuring_failed, unique=True)
         if list(layers) != before and image.layer in layers:
             layers.move(layers.index(image.layer), len(layers))
             layers.selection.active = active
         self.restyle()
+
+    def _measuring_failed(self, message: str) -> None:
+        if self.is_open:
+            self.complain(message)
 
     def _measured(self) -> None:
         if self.is_open:

@@ -58,7 +58,8 @@ class FileControls(Rows):
         def write() -> None:
             self._owner.teaching.named().save(path)
             self.path, self._in_file = Path(path), (Path(path), self._state)
-            self._tell(f"Saved {path}.")
+            self._owner.announce(f"Saved {path}.")
+            self._owner.report()
 
         self._owner.after_learning(write)
 
@@ -83,6 +84,7 @@ class FileControls(Rows):
             layers = [reopen(owner.viewer, o) for o in [*work.origins.values()][-_MOST_REOPENED:]]
             if layers := [layer for layer in layers if layer is not None]:
                 owner.picker.image.value = layers[-1]
+                owner.viewer.fit_to_view(layers=layers[-1:])
 
     def apply_to_folder(self) -> None:
         """Open the Batch widget with this classifier: in its own file, if that is up to date."""
@@ -122,12 +124,7 @@ class FileControls(Rows):
         owner.replace_teaching(classifier)
         for work in reversed(recent_work()):
             owner.teaching.autosave.origins |= work.origins
-        earlier = "The work before it is under Recent." * had_lessons
-        owner.news = [text] if (text := f"{message} {earlier}".strip()) else []
-
-    def _tell(self, message: str) -> None:
-        self._owner.news = [message]
-        self._owner.report()
+        owner.announce(message, "The earlier work is under Recent." * had_lessons)
 
     def _ask_where(self) -> None:
         usual = self.path or (self._folder or Path()) / "classifier.llpd"

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from napari.layers import Image
+from napari.layers import Image, Layer
 from numpy.typing import NDArray
 
 from ...layers.description import is_colour, layer_axes, level_shapes
@@ -27,12 +27,7 @@ def levels_of(viewer: Any, layer: Image) -> list[Source]:
 
 
 def bring_forward(viewer: Any, source: Source) -> None:
-    """Hide the other images that lie on this one, with their results, and show its own again.
-
-    The view is fitted to it if it takes the place of one of another size, or is out of sight.
-    """
-    extent, centre = source.layer.extent.world[:, -2:], viewer.scene.camera.center[-2:]
-    is_in_view = viewer.dims.ndisplay == 3 or _overlap(extent, np.array([centre, centre]))
+    """Hide the other images that lie on this one, with their results, and show its own again."""
     own = {layer.unique_id for layer in source.layers}
     # Additive layers are other channels of the same scene, which help in painting.
     own |= {each.unique_id for each in images_in(viewer) if _is_channel(each, source.layer)}
@@ -41,15 +36,26 @@ def bring_forward(viewer: Any, source: Source) -> None:
         if record is None and not isinstance(layer, Image):
             continue
         if (layer.unique_id if record is None else record.image_id) in own:
-            if not layer.visible and (
-                vars(layer).pop("llpd_hidden", False) or layer is source.layer
-            ):
+            is_wanted = vars(layer).pop("llpd_hidden", False) or layer is source.layer
+            if is_wanted and not layer.visible:
                 layer.visible = True
-        elif layer.visible and _overlap(other := layer.extent.world[:, -2:], extent):
-            layer.visible, layer.llpd_hidden = False, True
-            is_in_view &= record is not None or np.array_equal(other, extent)
-    if not is_in_view:
-        viewer.fit_to_view(layers=source.layers)
+        elif layer.visible and _overlap(_box(layer), _box(source.layer)):
+            hide_for_now(layer)
+
+
+def hide_for_now(layer: Layer) -> None:
+    """Until its image is brought forward."""
+    layer.visible, layer.llpd_hidden = False, True
+
+
+def fit_view(viewer: Any, layer: Image, last: Image | None) -> None:
+    """Show all of an image, unless it lies just where the last did: then the zoom is kept."""
+    if last is not None and not np.array_equal(_box(layer), _box(last)):
+        viewer.fit_to_view(layers=[layer])
+
+
+def _box(layer: Layer) -> NDArray[Any]:
+    return layer.extent.world[:, -2:]
 
 
 def _is_channel(layer: Image, other: Image) -> bool:

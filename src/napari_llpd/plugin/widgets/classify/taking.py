@@ -125,19 +125,8 @@ def _drawn_points(
     """Each point as its pixel, since what it marks may be no larger."""
     strokes = np.zeros(source.shape, np.int64)
     for label in np.unique(classes):
-        own = _Subset(layer, classes == label)
-        strokes[tuple(source.points(own, frame).T)] = label
+        strokes[tuple(source.points(layer, frame, classes == label).T)] = label
     return strokes
-
-
-class _Subset:
-    """Some of a layer's points, where they lie in the world."""
-
-    def __init__(self, layer: Points, kept: NDArray[np.bool_]) -> None:
-        self._layer, self.data = layer, layer.data[kept]
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._layer, name)
 
 
 def _dabs(labels: NDArray[Any]) -> NDArray[Any]:

@@ -69,7 +69,7 @@ class ClassifyWidget(LivePanel):
 
         self.form.write(self.teaching.settings)
         self.compare.folder.value = self.teaching.settings.weights_folder or ""
-        self.compare.weights_changed.connect(self.update_soon)
+        self.compare.weights_changed.connect(self._settings_edited)
         for control in self.form.controls.values():
             # A number counts once it is typed in full.
             edited = (
@@ -153,7 +153,8 @@ class ClassifyWidget(LivePanel):
     def _settings_edited(self, *_: Any) -> None:
         with self.reporting():
             values = self.form.read(with_hidden=True)
-            self.teaching.settings, self.news = replace(self.teaching.settings, **values), []
+            self.teaching.settings = replace(self.teaching.settings, **values)
+            self.announce()
             self.update_soon()
 
     def _can_be_taken(self, layer: Any) -> bool:
