@@ -95,7 +95,9 @@ def test_rare_discs_in_a_large_noisy_image_are_found(heights):
     discs = np.array([np.hypot(rows - y, columns - x) < 7 for y, x in [(300, 900), (1200, 77)]])
     bright = np.tensordot(heights, discs, 1)
     levels = np.unique(bright, return_inverse=True)[1].reshape(bright.shape) + 1
-    assert matched_iou(nl.segment(noisy(100 + bright, 3), levels.max()).labels, levels) > 0.9
+    result = nl.segment(noisy(100 + bright, 3))
+    assert result.n_segments == levels.max()
+    assert matched_iou(result.labels, levels) > 0.9
 
 
 @pytest.mark.parametrize("name", ["coins", "cell", "gravel", "immunohistochemistry"])

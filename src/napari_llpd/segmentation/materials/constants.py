@@ -9,7 +9,7 @@ NOISE_REACH = 2.0
 KNEE_POWER = 2.5
 # The knee stays this many times above the upper quartile of the darker class.
 KNEE_CLEARANCE = 4.0
-# How much the first threshold is drawn towards unequal classes. 0 is Otsu's rule, and 1 is Kurita's.
+# How much the first threshold is drawn towards unequal classes. 0 is Otsu's rule, 1 Kurita's.
 RARITY = 0.4
 # A spectrum is divided by its length to this power, so that shade counts less than shape.
 SHADE_POWER = 0.5
@@ -54,6 +54,8 @@ LEAST_LIGHT = 0.25
 MOST_LEAVES = 8
 # A threshold must explain this share of what the first one does, or this share of its own class.
 LEAST_GAIN, CLEAN_CUT = 0.02, 0.9
+# Cutting off the tail of the noise explains up to this share of its variance.
+NOISE_GAIN = 0.35
 # Classes are only noise if their squared gap is within this many typical squared steps.
 NOISY_GAP = 12
 # Rare things stand clear of a ground if their gap is this many of the ground's deviations.
@@ -108,8 +110,8 @@ N_LANDMARKS = 32
 MOST_AUTOMATIC = 16
 # A clear gap counts only under a height of so many noise deviations, and this share of the highest.
 FAINT_HEIGHT, GAP_SHARE = 0.25, 0.04
-# A cut lies in a valley if it explains this share of its class; of an even spread it explains 3/4.
-VALLEY_SHARE = 0.8
+# A cut explains 3/4 of an even spread: less of a single peak, and more if it lies in a valley.
+PEAK_SHARE, VALLEY_SHARE = 0.7, 0.8
 # It counts if it reaches this share of the highest.
 LEAST_SHARE_OF_SHADES = 0.2
 # A rim has at least this share of its superpixels' borders on each side, and its mean lies so

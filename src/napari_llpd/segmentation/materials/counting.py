@@ -17,12 +17,15 @@ def count_materials(tree: Dendrogram, graph: SuperpixelGraph, division: Division
     if not heights[0]:
         return 1
     floor = max(constants.FAINT_HEIGHT, constants.GAP_SHARE * heights[0])
+    if division.thresholds:
+        # Any spread of shades can be cut again and again. Nothing counts from a cut through a peak.
+        lengths, shares = division.legs.lengths, division.thresholds.shares
+        floor = lengths[shares < constants.PEAK_SHARE].max(initial=floor)
     count = count_at_clear_gap(heights, floor)
     if count <= 2 and division.thresholds:
-        # Any spread of shades can be cut again and again, but only at a valley is that a material.
-        lengths = division.legs.lengths[division.thresholds.shares > constants.VALLEY_SHARE]
-        lengths = lengths[lengths > constants.LEAST_SHARE_OF_SHADES * heights[0]]
-        count = tree.count_above(0.9999 * lengths.min(initial=np.inf))
+        is_high = lengths > max(floor, constants.LEAST_SHARE_OF_SHADES * heights[0])
+        lowest = lengths[is_high & (shares > constants.VALLEY_SHARE)].min(initial=np.inf)
+        count = tree.count_above(0.9999 * lowest)
     elif count <= 2:
         # Half-way down to the noise, in logarithms, from the second split: the first is often
         # that of water from land, or of a sample from its tray, and says little about the rest.

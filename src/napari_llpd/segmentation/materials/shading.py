@@ -102,13 +102,24 @@ def _contrast_rate(
     field: NDArray[np.float64], contrasts: NDArray[np.float64], stands_out: NDArray[np.bool_]
 ) -> float:
     """How fast contrast grows with the ground: fast under a lamp, and not at all under a haze."""
-    # The halos of things would outnumber them.
-    least = contrasts[stands_out] @ contrasts[stands_out] / contrasts[stands_out].sum() / 8
-    things = stands_out & (contrasts > least)
-    light = field[things] - field[things].mean()
-    # Things that all lie in one place say little.
-    rate = light @ np.log(contrasts[things]) / (light @ light + 0.1 * len(light) * field.var())
-    return float(np.clip(rate, 0, (1 - constants.LEAST_LIGHT) / np.abs(field).max()))
+    rate, most = 0.0, (1 - constants.LEAST_LIGHT) / np.abs(field).max()
+    floor, fields, logs = (
+        contrasts[stands_out].min(),
+        field[stands_out],
+        np.log(contrasts[stands_out]),
+    )
+    # Dim things show only where the light is good, so they are chosen anew in the corrected light.
+    for _ in range(N_ROUNDS):
+        even = contrasts[stands_out] / (1 + rate * fields)
+        # The halos of things would outnumber them.
+        things = even >= min(
+            max(even @ even / even.sum() / 8, floor / (1 + rate * field.min())), even.max()
+        )
+        light = fields[things] - fields[things].mean()
+        # Things that all lie in one place say little.
+        slope = light @ logs[things] / (light @ light + 0.1 * len(light) * field.var())
+        rate = float(np.clip(slope, 0, most))
+    return rate
 
 
 def _narrowest_band(values: NDArray[np.float64]) -> tuple[float, float]:

@@ -41,7 +41,8 @@ def divide(
 ) -> Division:
     """Cut weighted samples, and the superpixels at `points` with them. Rows are points.
 
-    A leg is the root of its cut's gain. Classes closer than `noise` are left to merging.
+    A leg is the root of its cut's gain. What explains no more than a cut through the `noise`
+    would is left to merging.
     """
     leaves, ceilings = np.zeros(len(points), np.int32), [np.inf]
     parts = [(samples, weights / weights.sum())]
@@ -53,7 +54,8 @@ def divide(
         cut, offers[parent], members = offers[parent], None, np.flatnonzero(leaves == parent)
         assert cut is not None
         is_minor = heights and cut.gain < constants.LEAST_GAIN * heights[0] ** 2
-        if len(members) < 2 or cut.gap < noise or (is_minor and cut.share < constants.CLEAN_CUT):
+        is_noise = cut.gain < constants.NOISE_GAIN * noise**2 * parts[parent][1].sum()
+        if len(members) < 2 or is_noise or (is_minor and cut.share < constants.CLEAN_CUT):
             continue
         margins = _along(points[members], cut.direction) - cut.level
         is_above = margins > 0
