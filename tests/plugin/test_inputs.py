@@ -10,6 +10,7 @@ from napari.layers import Image, Labels, Points
 from napari.layers._layer_actions import _duplicate_layer
 from qtpy.QtWidgets import QApplication
 
+import napari_llpd as nl
 from napari_llpd.plugin.layers.source import Source
 from napari_llpd.plugin.widgets.points import PointsWidget
 from napari_llpd.plugin.widgets.segment.widget import SegmentWidget
@@ -205,6 +206,15 @@ def test_the_embeddings_axis_leaves_napari_its_units(model, is_first):
         run(widget) if step == "run" else model.add_image(cube(), units="um")
     assert "Image embedding" in model.layers
     assert model.layers.extent.units is not None
+
+
+def test_the_embedding_has_its_units_before_napari_sees_it(model):
+    model.add_image(series(), axis_labels=tuple("tyx"), units=("s", "um", "um"))
+    model.add_image(quadrants()[0], units="um")
+    seen = []
+    model.layers.events.inserted.connect(lambda e: seen.append(e.value.units), position="first")
+    nl.add_layers(model, nl.segment(quadrants()[0], 4), model.layers[1], extras=["embedding"])
+    assert seen[0] == model.layers[0].units
 
 
 def test_a_series_in_several_layers_is_read_frame_by_frame():

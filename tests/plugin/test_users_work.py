@@ -142,6 +142,47 @@ def test_a_recut_takes_the_new_image_and_no_stale_script_is_given(model, how):
 
 
 @pytest.mark.parametrize("kind", [SegmentWidget, HierarchyWidget])
+@pytest.mark.parametrize("edited", ["image", "mask"])
+def test_the_slider_heeds_an_input_that_was_edited_in_place(model, kind, edited):
+    image = model.add_image(quadrants()[0])
+    widget = kind(model)
+    widget.mask.value = mask = model.add_labels(np.ones((40, 50), np.uint8))
+    run(widget)
+    (image if edited == "image" else mask).data[:7] = np.nan if edited == "image" else 0
+    if kind is SegmentWidget:
+        widget.counter.set(3)
+    else:
+        widget.level.slider.value = 0
+    settle(widget)
+    assert model.layers[-1].data.any(axis=1).tolist() == [False] * 7 + [True] * 33
+
+
+def test_another_level_spares_a_painted_hierarchy_and_says_so(model):
+    model.add_image(quadrants()[0], name="a")
+    widget = HierarchyWidget(model)
+    run(widget)
+    model.layers[-1].paint((5, 5), 99)
+    widget.level.slider.value = 0
+    assert "a hierarchy is kept" in settle(widget)
+    assert model.layers["a hierarchy"].data[5, 5] == 99
+
+
+def test_a_recut_says_that_it_sets_strokes_aside(model):
+    widget, layer = segmented(model, quadrants()[0])
+    widget.strokes.new()
+    strokes = model.layers[-1]
+    strokes.paint((5, 5), 7)
+    strokes.paint((35, 45), 8)
+    assert "strokes" not in settle(widget)
+    widget.counter.set(3)
+    assert "strokes are set aside" in settle(widget)
+    assert layer.metadata["settings"]["n_segments"] == len(sizes(layer.data)) == 3
+    widget.strokes.layer.value = strokes
+    settle(widget)
+    assert sorted(sizes(layer.data)) == [7, 8]
+
+
+@pytest.mark.parametrize("kind", [SegmentWidget, HierarchyWidget])
 @pytest.mark.parametrize("cause", ["nan", "mask"])
 def test_a_frame_without_valid_pixels_is_zero_and_named(model, kind, cause):
     frames, mask = series(), np.ones((4, 40, 50), np.uint8)

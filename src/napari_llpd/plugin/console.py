@@ -130,6 +130,5 @@ def _source_of(viewer: Any, results: list[Any], source: Any, frame: int | None) 
         if frame is not None and (time_axis is None or frame not in range(n_frames)):
             raise ValueError(f"frame must be one of a time series' frames or None; got {frame!r}")
         shown = read.frame_at(viewer.dims.point) if frame is None else frame
-        read.frames = (shown,) if len(results) == 1 else tuple(range(n_frames))
-        return read
+        return read.with_frames([shown] if len(results) == 1 else range(n_frames))
     raise _mismatch(layers[0], raster.given_shape)

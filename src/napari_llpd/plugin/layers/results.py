@@ -1,6 +1,6 @@
 """Putting results into the viewer: on their source, in place, and never over a user's edits."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -91,11 +91,11 @@ def discard(viewer: Any, layer: Layer | None) -> None:
         viewer.layers.remove(layer)
 
 
-def share_units(viewer: Any) -> None:
+def share_units(layers: Iterable[Layer]) -> None:
     """Give a stack's own axis the unit that other layers have there, or napari drops all units."""
     is_stack = {
         layer: (record := record_of(layer)) is not None and record.slots.layout is Layout.STACK
-        for layer in viewer.layers
+        for layer in layers
     }
     for layer in filter(is_stack.get, is_stack):
         others = [one for one in is_stack if one.ndim - is_stack[one] >= layer.ndim]
@@ -130,8 +130,8 @@ def _add(
     if contour:
         layer.contour = contour
     layer.llpd_record = Record(owner, source.layer.unique_id, output.role, output.slots, placement)
+    share_units([*viewer.layers, layer])
     viewer.add_layer(layer)
-    share_units(viewer)
     face_picture(viewer, source)
     if output.is_measured:
         layer.llpd_record.table = LiveTable(viewer, layer, source)

@@ -1,7 +1,7 @@
 """Image layers, and the way of reading them, as input for the core."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from typing import Any, NamedTuple
 
@@ -133,11 +133,12 @@ class Source:
         is_swapped = any(old is not new for old, new in zip(self.arrays, now.arrays, strict=True))
         return is_swapped or any(a is not b and not np.array_equal(a, b) for a, b in pairs)
 
-    def checksums(self) -> list[int | None]:
-        """They tell of edits in place, where the pixels are in memory."""
+    def checksums(self, labels: Iterable[Labels] = ()) -> list[int | None]:
+        """They tell of edits in place: to the image if it is in memory, or to labels on it."""
         arrays = [a for a in self.arrays if isinstance(a, np.ndarray) and a.flags.writeable]
         if self.time_axis is not None and self.only_frame is not None:
             arrays = [Traced(a, "").at(self.time_axis, self.only_frame).value for a in arrays]
+        arrays += [self.labels(layer, self.only_frame).value for layer in labels]
         return [fingerprint(array) for array in arrays]
 
     def outline(self) -> Raster:

@@ -1,11 +1,12 @@
 """The Hierarchy widget."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Any
 
 import napari.viewer
 import numpy as np
+from napari.layers import Labels
 
 from ...hierarchy.result import Hierarchy
 from ...hierarchy.segment import segment_hierarchy
@@ -28,6 +29,8 @@ class HierarchyWidget(ImagePanel):
         super().__init__(viewer, HierarchySettings)
         self.trees: Sequence[Hierarchy] = ()
         self._pixel: tuple[int, ...] | None = None
+        self._given: Collection[Labels] = ()
+        self._checksums: list[int | None] = []
         self.level = Dial("Level", "From the whole image down to small patches.")
         self.plot = Plot("entropy (nats)")
         self.plot.setToolTip("Each curve is a split. Its ring marks the plateau that was chosen.")
@@ -52,13 +55,14 @@ class HierarchyWidget(ImagePanel):
     def start(self) -> None:
         source, given, keywords = self.begin()
 
-        def work() -> tuple[list[Hierarchy], Output]:
+        def work() -> tuple[list[Hierarchy], Output, list[int | None]]:
             trees = call(segment_hierarchy, source, given, keywords)
-            return trees, level_output(source, trees, trees[0].suggested_level)
+            output = level_output(source, trees, trees[0].suggested_level)
+            return trees, output, source.checksums(given.values())
 
-        def done(value: tuple[list[Hierarchy], Output]) -> None:
-            self.source, self._pixel = source, None
-            self.trees, output = value
+        def done(value: tuple[list[Hierarchy], Output, list[int | None]]) -> None:
+            self.source, self._given, self._pixel = source, given.values(), None
+            self.trees, output, self._checksums = value
             n_levels = max(len(tree.levels) for tree in self.trees)
             self.level.preset(self.trees[0].suggested_level, n_levels - 1)
             self.show_result(output, describe(self.trees))
@@ -104,15 +108,21 @@ class HierarchyWidget(ImagePanel):
         source, trees, level = self.source, self.trees, self.level.slider.value
         if source is None or self.is_running:
             return
-        if source.is_stale:
-            self.run()
-            return
 
-        def done(output: Output) -> None:
+        def work() -> Output | None:
+            has_changed = source.is_stale or source.checksums(self._given) != self._checksums
+            return None if has_changed else level_output(source, trees, level)
+
+        def done(output: Output | None) -> None:
+            if output is None:
+                self.run()
+                return
             self.show_outputs([output], describe(trees))
             self.slice_changed()
+            if notes := self.take_notes():
+                self.say("\n".join(notes))
 
-        self.jobs.submit("level", lambda: level_output(source, trees, level), done)
+        self.jobs.submit("level", work, done)
 
     def _clicks_toggled(self, is_on: bool) -> None:
         self._pixel = None

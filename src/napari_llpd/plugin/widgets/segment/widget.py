@@ -34,6 +34,7 @@ from .strokes import StrokesFold
 
 _IN_SIGHT = ("preset", "features")
 _MAPS = ("degree_map", "contour_map")
+_STROKES_ASIDE = "The strokes are set aside. Choose their layer again to follow them."
 
 
 class SegmentWidget(ImagePanel):
@@ -45,7 +46,7 @@ class SegmentWidget(ImagePanel):
         self.result: Any = None
         self.cut: Any = None
         self._given: dict[str, Labels] = {}
-        self._checksums: dict[str, Any] = {}
+        self._checksums: list[int | None] = []
         # The layer of strokes behind the result on show, and their checksum.
         self._followed: tuple[Labels | None, int | None] = (None, None)
         self._table: Any = None
@@ -92,14 +93,14 @@ class SegmentWidget(ImagePanel):
         source, given, keywords = self.begin()
         keywords |= self.compare.keywords() | {"n_segments": self.counter.wanted}
 
-        def work() -> tuple[Any, Output, dict[str, Any]]:
-            checksums, frame = _checksums(source, given), source.only_frame
+        def work() -> tuple[Any, Output, list[int | None]]:
+            checksums, frame = source.checksums(given.values()), source.only_frame
             # Copies, since a time series reads them again at a re-cut.
             arrays = {name: source.labels(each, frame).value.copy() for name, each in given.items()}
             result = segment(source.image(frame).value, **arrays, **keywords)
             return result, segments_output(source, [result]), checksums
 
-        def done(value: tuple[Any, Output, dict[str, Any]]) -> None:
+        def done(value: tuple[Any, Output, list[int | None]]) -> None:
             result, output, self._checksums = value
             if self.source is None:
                 has_spectra = source.n_channels > 3 and not source.colour
@@ -138,19 +139,20 @@ class SegmentWidget(ImagePanel):
         self.compare.refresh()
 
     def used_settings(self, settings: Any, raster: Raster) -> Collection[str]:
-        """Also rehearses a run with them, the first time that their kernels may be new."""
-        method = {name: settings[name] for name in _IN_SIGHT}
-        kind = (raster.data.dtype, raster.n_channels, len(raster.shape), self.picker.time.value)
-        # A rehearsal must never start a download.
-        if (
-            settings.features != "dinov2"
-            and (key := (*kind, raster.rgb, *method.values())) not in self._rehearsed
-        ):
-            self._rehearsed.add(key)
-            self.warm_ups.add(partial(rehearse, segment, raster, **method), is_urgent=True)
-            if self.picker.time.value is not None:
-                self.warm_up(partial(rehearse, segment, raster, is_series=True, **method))
+        self._rehearse({name: settings[name] for name in _IN_SIGHT}, raster)
         return used_settings(settings, raster)
+
+    def _rehearse(self, method: dict[str, Any], like: Raster) -> None:
+        """Compile what a run will need, the first time that its kernels may be new."""
+        is_series = self.picker.time.value is not None
+        kind = (like.data.dtype, like.n_channels, len(like.shape), like.rgb, is_series)
+        key = (*kind, *method.values())
+        # A rehearsal must never start a download.
+        if method["features"] != "dinov2" and key not in self._rehearsed:
+            self._rehearsed.add(key)
+            self.warm_ups.add(partial(rehearse, segment, like, **method), is_urgent=True)
+            if is_series:
+                self.warm_up(partial(rehearse, segment, like, is_series=True, **method))
 
     def add_composite(self) -> None:
         with self.reporting():
@@ -174,7 +176,7 @@ class SegmentWidget(ImagePanel):
         def work() -> tuple[str, bool]:
             source, result = self.source, self.result
             assert source is not None
-            if _checksums(source, self._given) != self._checksums:
+            if self._have_inputs_changed(source):
                 raise ValueError("The image, mask or superpixels have changed. Run again first.")
             layers = self._given | ({} if strokes is None else {"strokes": strokes})
             is_painted = layer is not None and is_painted_over(layer, source, result)
@@ -219,6 +221,10 @@ class SegmentWidget(ImagePanel):
         if path:
             self.export(path)
 
+    def _have_inputs_changed(self, source: Source) -> bool:
+        """It reads every pixel, so it belongs in the worker."""
+        return source.is_stale or source.checksums(self._given.values()) != self._checksums
+
     def _single(self) -> Segmentation | None:
         """The result, unless it is that of a whole time series."""
         return self.result if isinstance(self.result, Segmentation) else None
@@ -250,13 +256,13 @@ class SegmentWidget(ImagePanel):
             self._revise(refined, layer)
 
     def _revise(self, change: Callable[[], tuple[Any, int | None]], strokes: Labels | None) -> None:
-        """Show what `change` makes in the worker, or run afresh if the image has changed."""
+        """Show what `change` makes in the worker, or run afresh if the inputs have changed."""
         source = self.source
         if source is None or self.is_running:
             return
 
         def work() -> tuple[Any, int | None, Output | None] | None:
-            if source.is_stale or source.checksums() != self._checksums["image"]:
+            if self._have_inputs_changed(source):
                 return None
             result, checksum = change()
             is_same = result is self.result
@@ -267,11 +273,13 @@ class SegmentWidget(ImagePanel):
                 self.run()
             elif (output := value[2]) is not None:
                 result, checksum, _ = value
+                drops_strokes = strokes is None and self._followed[0] is not None
                 self.cut = result if strokes is None else self.cut
                 self._followed = (None, None) if result is self.cut else (strokes, checksum)
                 self._stale |= {name for name, extra in EXTRAS.items() if extra.follows_cut}
                 self._show(result, output)
-                self.say("\n".join([f"{self._summary()}.", *self.cut.notes, *self.take_notes()]))
+                notes = [*self.cut.notes, *[_STROKES_ASIDE] * drops_strokes, *self.take_notes()]
+                self.say("\n".join([f"{self._summary()}.", *notes]))
 
         self.jobs.cancel("extras")
         self.jobs.submit("revise", work, done)
@@ -339,9 +347,3 @@ class SegmentWidget(ImagePanel):
         if self._single():
             return text
         return f"{n_frames} frames of {'up to ' * (not self.result.shares_classes)}{text}"
-
-
-def _checksums(source: Source, given: dict[str, Labels]) -> dict[str, Any]:
-    frame = source.only_frame
-    arrays = {name: fingerprint(source.labels(layer, frame).value) for name, layer in given.items()}
-    return {"image": source.checksums(), **arrays}
