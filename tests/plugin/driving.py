@@ -35,15 +35,15 @@ def remove_layers(viewer, first=0):
     pause(0.05)
 
 
+def is_idle(widget):
+    records = filter(None, map(record_of, widget.viewer.layers))
+    tables = [record.table for record in records if record.table]
+    return all(each.jobs.is_idle for each in [widget, *tables])
+
+
 def settle(widget):
     """Wait for the widget's work, and return what it says."""
-
-    def is_idle():
-        records = filter(None, map(record_of, widget.viewer.layers))
-        tables = [record.table for record in records if record.table]
-        return all(each.jobs.is_idle for each in [widget, *tables])
-
-    wait_until(is_idle)
+    wait_until(lambda: is_idle(widget))
     return widget.status.value
 
 
@@ -66,11 +66,12 @@ def dock(viewer, name="Segment"):
 
 
 def close(widget):
-    widget.jobs.set_closed(True)
-    widget.warm_ups.set_allowed(False)
-    settle(widget)
-    wait_until(lambda: widget.warm_ups.jobs.is_idle)
-    widget.native.deleteLater()
+    """Do what closing its dock does, wait for its threads and delete it, unless that is done."""
+    if not vars(widget).get("is_deleted"):
+        widget.native_parent_changed.emit(None)
+        wait_until(lambda: is_idle(widget) and widget.warm_ups.jobs.is_idle)
+        widget.native.deleteLater()
+        widget.is_deleted = True
 
 
 def choose(control, text):

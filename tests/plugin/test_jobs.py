@@ -196,6 +196,7 @@ def test_the_command_runs_beside_naparis_parallel_kernel_and_exits_during_a_run(
     assert "exited" in done.stdout
 
 
+@pytest.mark.usefixtures("warm_ups")
 def test_an_open_widget_rehearses_in_the_background_and_gives_way_to_a_run(viewer, monkeypatch):
     calls, released = [], threading.Event()
 
