@@ -132,3 +132,26 @@ def test_a_second_widget_is_a_tab_and_only_the_one_in_front_takes_clicks(viewer)
     assert not second.native.visibleRegion().isEmpty()
     click(viewer, (5, 5))
     assert not first.classes.table.selected
+
+
+@pytest.mark.parametrize("case", ["crop", "coarser", "mirrored", "unplaced", "apart"])
+def test_compare_takes_layers_where_they_lie(model, case):
+    truth = quadrants((40, 48))[1]
+    segments, reference = {
+        "crop": ((truth, {}), (truth[10:, 14:], {"translate": (10, 14)})),
+        "coarser": ((truth[::2, ::2], {"scale": (2, 2), "translate": (0.5, 0.5)}), (truth, {})),
+        "mirrored": (
+            (truth[5:][::-1], {"scale": (-1, 1), "translate": (39, 0)}),
+            (truth[5:], {"translate": (5, 0)}),
+        ),
+        "unplaced": ((truth, {"scale": (3, 3), "translate": (99, 0)}), (truth, {})),
+        "apart": ((truth, {"translate": (50, 0)}), (truth, {"translate": (100, 0)})),
+    }[case]
+    for data, placement in (reference, segments):
+        model.add_labels(data, **placement)
+    widget = CompareWidget(model)
+    if case == "apart":
+        assert run(widget) == "No segment lies on the reference."
+    else:
+        run(widget)
+        assert widget.scores["Covering"] == pytest.approx(1)

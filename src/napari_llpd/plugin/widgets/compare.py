@@ -7,9 +7,11 @@ import numpy as np
 
 from ... import metrics
 from ...images.raster import check_loadable
+from ...images.resampling import resampled
 from ...runtime import checkpoint
 from ..controls.basic import Rows, Text, check_box, tip
 from ..layers.source import layer_data
+from ..layers.world import to_world
 from .panel import Panel
 
 _SCORES = {
@@ -48,12 +50,16 @@ class CompareWidget(Panel):
         self.inputs = (self.segments.value, self.reference.value)
         if None in self.inputs or self.inputs[0] == self.inputs[1]:
             raise ValueError("Choose two different Labels layers.")
-        labels, truth = (layer_data(layer).value.squeeze() for layer in self.inputs)
-        if labels.shape != truth.shape:
-            sizes = (f"{layer.name} has shape {layer.data.shape}" for layer in self.inputs)
-            raise ValueError(f"The layers must have one shape: {' and '.join(sizes)}.")
-        check_loadable(labels.size, "Each layer")
-        skips_zero = self.skips_zero.value
+        labels, truth = (layer_data(layer).value for layer in self.inputs)
+        check_loadable(max(labels.size, truth.size), "Each layer")
+        grid, skips_zero = _grid(*self.inputs), self.skips_zero.value
+
+        def work() -> dict[str, float]:
+            checkpoint("Comparing regions")
+            placed = np.array(labels if grid is None else resampled(labels, grid, truth.shape))
+            if grid is not None and not placed.any():
+                raise ValueError("No segment lies on the reference.")
+            return _score(placed.squeeze(), np.array(truth).squeeze(), skips_zero)
 
         def done(scores: dict[str, float]) -> None:
             self.scores = scores
@@ -62,12 +68,23 @@ class CompareWidget(Panel):
             self._table.visible = True
             self.finish("Scored")
 
-        self.jobs.submit("run", lambda: _score(labels, truth, skips_zero), done)
+        self.jobs.submit("run", work, done)
+
+
+def _grid(segments: Any, reference: Any) -> Any:
+    """The matrix from the reference's pixels to the segments', or None to go pixel for pixel."""
+    layers = (segments, reference)
+    shapes = {layer_data(layer).value.squeeze().shape for layer in layers}
+    n_placed = sum(not np.array_equal(to_world(each), np.eye(each.ndim + 1)) for each in layers)
+    if segments.ndim == reference.ndim and n_placed >= (2 if len(shapes) == 1 else 1):
+        return np.linalg.solve(to_world(segments, reference.units), to_world(reference))[:-1]
+    if len(shapes) > 1:
+        sizes = (f"{layer.name} has shape {layer.data.shape}" for layer in layers)
+        raise ValueError(f"The layers must have one shape: {' and '.join(sizes)}.")
+    return None
 
 
 def _score(labels: Any, truth: Any, skips_zero: bool) -> dict[str, float]:
-    checkpoint("Comparing regions")
-    labels, truth = np.array(labels), np.array(truth)
     if skips_zero and not truth.any():
         raise ValueError("The reference is 0 everywhere, so nothing is left to score.")
     mask = truth != 0 if skips_zero and not truth.all() else None
