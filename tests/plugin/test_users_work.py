@@ -173,7 +173,7 @@ def test_a_recut_says_that_it_sets_strokes_aside(model):
     strokes = model.layers[-1]
     strokes.paint((5, 5), 7)
     strokes.paint((35, 45), 8)
-    assert "strokes" not in settle(widget)
+    assert settle(widget) == "2 segments."
     widget.counter.set(3)
     assert "strokes are set aside" in settle(widget)
     assert layer.metadata["settings"]["n_segments"] == len(sizes(layer.data)) == 3
@@ -274,7 +274,8 @@ class Session:
 
     @property
     def results(self):
-        return list(self.viewer.layers[1:])
+        # A slice would be a LayerList, which listens to every event of its layers.
+        return list(self.viewer.layers)[1:]
 
     @property
     def frame(self):

@@ -33,7 +33,7 @@ class ClassTable(QTableWidget):
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setShowGrid(False)
         self.setWordWrap(False)
-        self.setHorizontalHeaderLabels(["Label", "Name", "Size"])
+        self.setHorizontalHeaderLabels(["Label", "Name (double-click)", "Size"])
         columns, rows = self.horizontalHeader(), self.verticalHeader()
         assert columns is not None
         assert rows is not None

@@ -294,7 +294,7 @@ class SegmentWidget(ImagePanel):
         self.result = result
         self.show_result(output, describe(result))
         self._listen_to_table(self.find("segments").llpd_record.table)
-        self.counter.report(self.cut.n_segments)
+        self.counter.report(result.n_segments)
         self.classes.restart()
         self.body.set_visible(True, *self._after_run)
         self.body.set_visible(self._single() is not None, *self._for_one_frame)
