@@ -20,7 +20,7 @@ from tests.plugin.classify.painting import (
     settle,
     teach_halves,
 )
-from tests.plugin.driving import choose, exported, pause, quadrants
+from tests.plugin.driving import choose, exported, pause, quadrants, wait_until
 
 TRUTH = halves()[1]
 
@@ -259,3 +259,16 @@ def test_too_many_labels_are_refused(viewer, taught):
     taught.take_button.native.click()
     assert "objects has 3,071 labels" in settle(taught)
     assert taught.teaching.labels == [1, 2]
+
+
+@in_a_window
+def test_behind_another_tab_it_leaves_new_images_alone(viewer, taught):
+    other, _ = viewer.window.add_plugin_dock_widget("napari-llpd", "Batch", tabify=True)
+    other.raise_()
+    wait_until(lambda: not taught.is_in_sight)
+    viewer.layers.remove("a")
+    viewer.add_image(halves(1)[0], name="b")
+    settle(taught)
+    assert viewer.layers[-1].name == "b"
+    taught.native.parentWidget().raise_()
+    wait_until(lambda: "b classes" in viewer.layers)

@@ -90,9 +90,11 @@ def test_all_frames_can_be_stopped(viewer, action):
         (lambda: da.from_array(movie(3), (1, 48, 64)), "tyx", (3, 48, 64)),
         (lambda: da.from_array(halves()[0], 32), "yx", (48, 64)),
     ],
-    ids=["volume", "cube", "series of channels", "bands last", "lazy series", "lazy"],
+    ids=["volume", "cube", "series of channels", "bands last", "lazy series", "lazy tiles"],
 )
-def test_kinds_of_image(viewer, image, axes, shape):
+def test_kinds_of_image(viewer, image, axes, shape, monkeypatch):
+    if axes == "yx":
+        monkeypatch.setattr(painted, "_MOST_LOADED_PIXELS", 0)
     viewer.add_image(image(), name="a", axis_labels=tuple(axes))
     viewer.dims.order = (2, 0, 1) if axes == "yxc" else viewer.dims.order
     widget = opened(viewer)

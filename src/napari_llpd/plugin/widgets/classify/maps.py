@@ -20,6 +20,7 @@ from ...layers.outputs import Output, image_output, labels_output
 from ...layers.ownership import has_edited_features
 from ...layers.source import Source
 from ..panel import call
+from .painted import read_frame
 
 MAP, UNCERTAINTY, PROBABILITIES = ROLES = "classes", "least sure", "probabilities"
 
@@ -62,7 +63,7 @@ def series_output(
     slots = iter(blank(shape, dtype, int(np.prod(shape)), is_lazy=True))
 
     def predict(image: Any, **given: Any) -> Any:
-        labels = classifier.predict(image, leave_unknown=leave_unknown, **given)
+        labels = classifier.predict(read_frame(image, **given), leave_unknown=leave_unknown)
         fill(slot := next(slots), labels)
         return slot
 

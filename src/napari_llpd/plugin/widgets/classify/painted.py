@@ -8,6 +8,8 @@ import numpy as np
 from napari.layers import Labels
 from numpy.typing import NDArray
 
+from ....images.cube import Cube
+from ....images.raster import Raster, as_raster
 from ...layers.blank import add_paint_layer
 from ...layers.description import level_shapes, levels
 from ...layers.display import fingerprint
@@ -21,6 +23,7 @@ ANY_FRAME = -1
 _MOST_UNDONE = 2**22
 # A layer of up to so many pixels is searched whole at each edit.
 _QUICKLY_SEARCHED = 2**22
+_MOST_LOADED_PIXELS, _MOST_LOADED_VALUES = 2**23, 2**26
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,6 +184,13 @@ class PaintedImage:
         else:
             self.layer.data[where] = labels
         self.layer.refresh()
+
+
+def read_frame(image: Cube, mask: Any = None) -> Raster:
+    """A lazy frame that is small is loaded, since tiles would be measured anew at each stroke."""
+    raster = as_raster(image, mask=mask)
+    is_small = raster.n_pixels <= _MOST_LOADED_PIXELS and raster.data.size <= _MOST_LOADED_VALUES
+    return raster.loaded() if is_small else raster
 
 
 def _state(mask: Labels | None) -> Any:

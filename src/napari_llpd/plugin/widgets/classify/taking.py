@@ -25,6 +25,7 @@ class Taken(NamedTuple):
     """The coordinates and labels of the strokes in each frame, and their classes."""
 
     frames: dict[Frame, tuple[tuple[Any, ...], NDArray[Any]]]
+    labels: list[int]
     names: dict[int, str]
     colours: dict[int, tuple[int, ...]]
 
@@ -63,12 +64,13 @@ def take_strokes(
     numbers = _renumbered(labels.tolist(), names, known)
     lookup = np.array(list(numbers.values()))
     found = {f: (where, lookup[np.searchsorted(labels, old)]) for f, (where, old) in found.items()}
-    colours = (
-        class_colours(layer, numbers) if (isinstance(layer, Labels) and names) or is_result else {}
-    )
+    # napari's own colours were not chosen by anyone, and sink into an image.
+    has_colours = isinstance(layer, Labels) and layer.colormap.name != "label_colormap"
+    colours = class_colours(layer, numbers) if has_colours else {}
     fresh = {old: new for old, new in numbers.items() if new not in known}
     return Taken(
         found,
+        list(numbers.values()),
         {new: names[old] for old, new in numbers.items() if old in names},
         {new: as_bytes(colours[old]) for old, new in fresh.items() if old in colours},
     )
@@ -89,13 +91,13 @@ def _renumbered(
     labels: list[int], names: Mapping[int, str], known: Mapping[int, str]
 ) -> dict[int, int]:
     """A label joins the class of its name, and keeps its number unless another name has that."""
-    by_name, numbers = {name: label for label, name in known.items()}, {}
+    by_name, numbers = {name: label for label, name in known.items() if name}, {}
     free = max([*labels, *known]) + 1
     for label in labels:
         name = names.get(label)
         if name in by_name:
             numbers[label] = by_name[name]
-        elif name and known.get(label, "") not in ("", f"class {label}"):
+        elif name and known.get(label):
             numbers[label], free = free, free + 1
         else:
             numbers[label] = label

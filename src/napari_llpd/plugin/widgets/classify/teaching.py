@@ -16,10 +16,9 @@ from ....classification.prepared import PreparedImage
 from ....classification.settings import ClassifierSettings
 from ....classification.strokes import read_strokes
 from ....images.palette import label_colour
-from ....images.raster import as_raster
 from ....runtime import checkpoint, map_with_progress
 from ...layers.source import Frame, Source
-from .painted import ANY_FRAME, Input, PaintedImage
+from .painted import ANY_FRAME, Input, PaintedImage, read_frame
 from .recent import Autosave
 
 # Beside the last, images stay measured up to so many pixels, for a quick way back to them.
@@ -61,6 +60,12 @@ class Teaching:
         return sorted(self.colours)
 
     @property
+    def used_classes(self) -> dict[int, str]:
+        """Those that have strokes or a name of the user's, with that name."""
+        names = {k: name for k, name in self.names.items() if name != f"class {k}"}
+        return dict.fromkeys(self.classifier.classes, "") | names
+
+    @property
     def can_predict(self) -> bool:
         return len(self.classifier.classes) > 1
 
@@ -81,10 +86,15 @@ class Teaching:
             self.names.setdefault(label, f"class {label}")
             self.colours.setdefault(label, label_colour(label))
 
-    def drop_unnamed_classes(self, but: Collection[int]) -> None:
-        for label in self.labels:
-            if label not in but and self.names[label] == f"class {label}":
-                del self.names[label], self.colours[label]
+    def take_classes(
+        self, labels: Collection[int], names: dict[int, str], colours: dict[int, tuple[int, ...]]
+    ) -> None:
+        """Add another layer's classes. Several take the place of those that were never used."""
+        for label in set(self.labels) - self.used_classes.keys() if len(labels) > 1 else ():
+            del self.names[label], self.colours[label]
+        self.names |= names
+        self.colours |= colours
+        self.add_classes(labels)
 
     def keep(self) -> None:
         """Have the work saved for another day, with the way back to its images."""
@@ -130,7 +140,7 @@ class Teaching:
         if (prepared := kept.get((input, frame))) is None:
             mask = None if input.mask is None else source.labels(input.mask, frame).value.copy()
             name = source.layer.name + ("" if frame is None else f", frame {frame}")
-            raster = as_raster(source.image(frame).value, mask=mask)
+            raster = read_frame(source.image(frame).value, mask)
             prepared = PreparedImage(raster, name, self.settings)
         if keep:
             inputs = [image.input for image in self.images]

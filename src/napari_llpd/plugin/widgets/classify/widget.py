@@ -23,6 +23,7 @@ from .classes import ClassList
 from .lessons import LessonsFold
 from .live import LivePanel
 from .maps import MAP, practise
+from .painted import PaintedImage
 from .saving import FileControls
 from .taking import Taken, take_strokes
 
@@ -89,34 +90,9 @@ class ClassifyWidget(LivePanel):
             image, layer = self.chosen_image(), self.other_layer.value
             if layer is None:
                 raise ValueError("There is no Labels or Points layer to take strokes from.")
-            source, teaching = self.picker.as_shown(), self.teaching
-
-            def done(taken: Taken) -> None:
-                self.classes.open_layer()
-                used: set[int] = set()
-                for frame, (where, labels) in taken.frames.items():
-                    strokes = np.zeros(source.shape, np.min_scalar_type(labels.max()))
-                    strokes[where] = labels
-                    used |= set(np.unique(labels).tolist())
-                    image.add(frame, strokes, can_undo=True)
-                teaching.add_classes(used)
-                if len(used) > 1 and not teaching.classifier.lessons:
-                    teaching.drop_unnamed_classes(but=used)
-                teaching.names |= taken.names
-                teaching.colours |= taken.colours
-                layer.visible = False
-                self.classes.redraw()
-                self.classes.select(self.classes.selected or teaching.labels[0])
-                self.classes.paint()
-                n_pixels = sum(len(labels) for _, labels in taken.frames.values())
-                message = (
-                    f"Took {counted(n_pixels, 'pixel')} from {layer.name}, which is now hidden."
-                )
-                self.after_learning(lambda: self.news.append(message))
-
-            known = {label: teaching.names[label] for label in teaching.labels}
+            source, known = self.picker.as_shown(), self.teaching.used_classes
             work = partial(take_strokes, layer, source, known, self.classes.selected)
-            self.jobs.submit("take", work, done)
+            self.jobs.submit("take", work, partial(self._add_taken, image, layer))
 
     def export(self, path: str) -> None:
         """Write the table of the map, as it is now, as CSV."""
@@ -149,6 +125,24 @@ class ClassifyWidget(LivePanel):
             self.warm_ups.add(partial(rehearse, practise, raster), is_urgent=True)
         unused = {"feature_scale"} if settings.features != "dinov2" else set()
         return {*super().used_settings(settings, raster)} - unused
+
+    def _add_taken(self, image: PaintedImage, layer: Labels | Points, taken: Taken) -> None:
+        own, shape = self.classes.open_layer(), image.source.shape
+        for frame, (where, labels) in taken.frames.items():
+            strokes = np.zeros(shape, np.min_scalar_type(labels.max()))
+            strokes[where] = labels
+            image.add(frame, strokes, can_undo=True)
+            if 2 * len(labels) > strokes.size:
+                own.opacity = 0.4
+        self.teaching.take_classes(taken.labels, taken.names, taken.colours)
+        self.classes.redraw()
+        self.classes.select(self.classes.selected or taken.labels[0])
+        self.classes.paint()
+        # Labels would cover the map, while points show where their single pixels are.
+        layer.visible = layer.visible and isinstance(layer, Points)
+        n_pixels = sum(len(labels) for _, labels in taken.frames.values())
+        message = f"Took {counted(n_pixels, 'pixel')} from {layer.name}."
+        self.after_learning(lambda: self.news.append(message))
 
     def _settings_edited(self, *_: Any) -> None:
         with self.reporting():
