@@ -40,6 +40,10 @@ def test_strokes_on_all_frames_teach_and_come_back(viewer, tmp_path, monkeypatch
     viewer.dims.set_point(0, 3)
     assert "up to date in 1 of 4 frames" in paint(widget, 2, (10, 50), (38, 54))
     assert widget.teaching.classifier.taught_on == ("a, frame 0", "a, frame 3")
+    viewer.dims.set_point(0, 2)
+    assert "no valid pixel" in settle(widget)
+    viewer.dims.set_point(0, 3)
+    assert "no valid pixel" not in settle(widget)
     viewer.dims.set_point(0, 1)
     settle(widget)
     layer, strokes = viewer.layers["a classes"], viewer.layers["a strokes"]

@@ -134,6 +134,7 @@ class FollowingPanel(ImagePanel):
 
     def slice_changed(self) -> None:
         if self.current is not None and self.current.source.time_axis is not None:
+            self.complaint = ""
             self.update_soon()
 
     def layers_changed(self, event: Any) -> None:

@@ -257,8 +257,8 @@ def _overlaid(parts: list[NDArray[Any]]) -> NDArray[Any]:
 def _is_taught(strokes: NDArray[Any], lesson: Lesson | None, source: Source) -> bool:
     if lesson is None:
         return not strokes.any()
-    runs: Any = read_strokes(strokes, source.outline())
-    return all(np.array_equal(*pair) for pair in zip(runs, lesson.strokes, strict=True))
+    pairs: Any = zip(read_strokes(strokes, source.outline()), lesson.strokes, strict=True)
+    return all(np.array_equal(*pair) for pair in pairs)
 
 
 def _differs(one: Classifier, other: Classifier) -> bool:
