@@ -12,6 +12,8 @@ from ..images.raster import Raster
 
 # Spectra change with the season as much as with the light, and are left as they are.
 MOST_MATCHED_BANDS = 16
+# How far a frame's darkest level may stray, as a share of its range.
+DARK_TOLERANCE = 0.1
 
 
 def joined(frames: list[Raster]) -> Raster:
@@ -41,7 +43,7 @@ def _equally_exposed(frames: list[Raster]) -> list[Raster]:
     usual = FeatureMap(as_stored, widest.levels[0].astype(np.float32), 1 / (max(spans) or 1), None)
     found = []
     for frame, exposure in zip(frames, exposures, strict=True):
-        if (own := matched_map(usual, widest, exposure)) is not usual:
+        if (own := matched_map(usual, widest, exposure)) is not usual and _is_light(own, usual):
             features = own(frame)
             values = features.values / usual.gain + usual.low.reshape(-1, *[1] * len(frame.shape))
             data = np.concatenate(
@@ -50,3 +52,14 @@ def _equally_exposed(frames: list[Raster]) -> list[Raster]:
             frame = replace(frame, data=data.astype(np.float32))
         found.append(frame)
     return found
+
+
+def _is_light(own: FeatureMap, usual: FeatureMap) -> bool:
+    """Whether more or less light explains the match, and not other materials in the frame.
+
+    The darkest level then stays, if it is the camera's offset, or changes with the rest.
+    """
+    shares = 1 if own.band_map.gains is None else own.band_map.gains
+    dark, span = own.low / shares, 1 / (own.gain * shares)
+    least, most = np.sort([usual.low, usual.low * span * usual.gain], axis=0)
+    return bool(np.all(np.abs(dark - dark.clip(least, most)) <= DARK_TOLERANCE * span))
