@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.fit_classifier
 
-Each constant is lowered and raised in turn. The last row scores each set or scene with the variant
+Each main constant is lowered and raised in turn. The last row scores each set or scene with the variant
 that is best on all the others.
 """
 
@@ -16,10 +16,7 @@ from tests.benchmarks import labelled
 from tests.benchmarks.measuring import print_table
 
 SCORES = ("Strokes", "Carried", "Five pixels", "Away")
-VARIED = (
-    *("WHITENING", "PLAIN_SEPARATION", "MOST_REWEIGHING", "PAINTED_NOISE", "GUESSED_NOISE"),
-    *("SHARPNESS", "PRIOR_POWER", "PATH_WEIGHT", "SHORT_LEG"),
-)
+VARIED = ("WHITENING", "GUESSED_NOISE", "PRIOR_POWER", "PATH_WEIGHT", "NEARBY_WEIGHT")
 
 
 def cases(features="auto", scenes=labelled.SCENES):
@@ -68,7 +65,7 @@ def variants():
     for factor in (1 / 1.5, 1.5):
         for name in VARIED:
             yield f"{name} × {factor:.2f}", {name: factor * getattr(constants, name)}
-        for name in ("values", "surroundings", "contrast", "texture"):
+        for name in ("values", "contrast", "texture"):
             weights = constants.WEIGHTS | {name: factor * constants.WEIGHTS[name]}
             yield f"Weight of {name} × {factor:.2f}", {"WEIGHTS": weights}
 

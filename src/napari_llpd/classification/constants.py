@@ -8,7 +8,7 @@ WEIGHTS = {
     "values": 1.5,
     "surroundings": 0.5,
     "contrast": 1.5,
-    "texture": 3.0,
+    "texture": 4.5,
     "shapes": 1.0,
     "pretrained": 3.0,
 }
@@ -33,7 +33,7 @@ SHARPNESS, FINAL_SHARPNESS = 8.0, 4.0
 PRIOR_POWER, PRIOR_ROWS = 1.3, 20
 
 # A class whose strokes are e times as far by LLPD loses this much of its score.
-PATH_WEIGHT = 0.4
+PATH_WEIGHT = 0.5
 # Legs under this share of the typical one are all equally short.
 SHORT_LEG = 0.1
 # A stroke adds this much to its class around it, and e times less beyond this sum of squared legs.

@@ -1,6 +1,7 @@
 """Where paths of short legs lead from the strokes, within the image that they were painted on."""
 
 from dataclasses import replace
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,13 +35,15 @@ STEP_COST, LONGEST_WALK, N_SWEEPS = 0.1, 32, 4
 class Paths(NamedTuple):
     """An image's superpixels, which may be lazy, and their dendrogram in typical legs.
 
-    `costs` are what the legs between `pairs` of neighbours add to a walk.
+    `costs` are what the legs between `pairs` of neighbours add to a walk. An LLPD over `longest`
+    crosses a gap.
     """
 
     superpixels: Any
     tree: Dendrogram
     pairs: NDArray[np.int32]
     costs: NDArray[f32]
+    longest: float
 
     def owners(self, pixels: NDArray[np.intp]) -> NDArray[np.int32]:
         """The superpixel, from 1, at each row of coordinates."""
@@ -55,13 +58,16 @@ class Paths(NamedTuple):
         # Only the largest claim seeds a superpixel, so a slip of the brush does not spread.
         is_seed = claims == claims.max(axis=1, keepdims=True)
         count = self.tree.n_points
-        distances = np.full((2 * count, len(classes)), self.tree.diameter + 1, f32)
+        distances = np.full((2 * count, len(classes)), self.longest + 1, f32)
         distances[owners] *= ~is_seed
         _lower_to_llpd(self.tree.children, self.tree.heights, distances[1:])
+        llpd = distances[: count + 1]
+        # A gap is no sign of a difference.
+        llpd = np.where(llpd > self.longest + 0.5, _neutral(llpd.T)[:, np.newaxis], llpd)
         walks = np.full((count + 1, len(classes)), LONGEST_WALK, f32)
         walks[owners] *= ~is_seed
         _lower_to_walks(self.pairs, self.costs, walks[1:])
-        return np.stack([distances[: count + 1], walks], axis=1)
+        return np.stack([llpd, walks], axis=1)
 
 
 def whole_paths(features: Features, settings: ClassifierSettings) -> Paths:
@@ -96,9 +102,10 @@ def tiled_paths(raster: Raster, settings: ClassifierSettings, tile_size: int) ->
 def _paths(superpixels: Any, graph: SuperpixelGraph, feature_map: FeatureMap) -> Paths:
     checkpoint("Linking superpixels")
     legs = _legs(graph, is_colour=bool(feature_map.colour_space))
-    costs = np.square(legs.lengths[: len(graph.pairs)]) + STEP_COST
+    lengths = legs.lengths[: len(graph.pairs)]
+    costs = np.square(lengths) + STEP_COST
     tree = Dendrogram.from_legs(legs, len(graph.sizes))
-    return Paths(superpixels, tree, graph.pairs, costs.astype(f32))
+    return Paths(superpixels, tree, graph.pairs, costs.astype(f32), lengths.max(initial=0))
 
 
 def _blurring(_: Features) -> Analysis:
@@ -130,13 +137,17 @@ def path_scores(
 ) -> NDArray[f32]:
     """What the `distances` to the `painted` classes add to the score of each of all `classes`."""
     llpd, walks = np.moveaxis(distances, 0, -1).copy()
-    # A class that was painted only on other images is taken to be as near as any.
-    filled = np.repeat(np.maximum(llpd.min(axis=0, keepdims=True), 1), len(classes), axis=0)
+    filled = np.tile(_neutral(llpd), (len(classes), 1))
     ranks = np.searchsorted(classes, painted)
     filled[ranks] = llpd
     scores = np.log(filled + f32(constants.SHORT_LEG)) * f32(-constants.PATH_WEIGHT)
     scores[ranks] += f32(constants.NEARBY_WEIGHT) * np.exp(walks / f32(-constants.NEARBY_REACH))
     return scores.T.copy()
+
+
+def _neutral(llpd: NDArray[f32]) -> NDArray[f32]:
+    """A class that is painted only beyond a gap, or on other images, counts as near as any."""
+    return reduce(np.minimum, llpd).clip(1)
 
 
 @kernel
