@@ -38,9 +38,8 @@ def match_pixels(drawn: np.ndarray, true: np.ndarray, radius: float) -> np.ndarr
     np.cumsum(drawn, out=before[1:])
     of_drawn, of_true = np.full(drawn_at.size, _NONE), np.full(true_at.size, _NONE)
     _pair_nearest(before, drawn_at, true_at, disc, of_drawn, of_true)
-    return _largest(
-        *(np.divmod(at, drawn.shape[1]) for at in (drawn_at, true_at)), radius, of_drawn
-    )
+    width = drawn.shape[1]
+    return _largest(np.divmod(drawn_at, width), np.divmod(true_at, width), radius, of_drawn)
 
 
 def _largest(drawn: Any, true: Any, radius: float, of_drawn: np.ndarray) -> np.ndarray:
@@ -91,7 +90,7 @@ def _pair_nearest(
                 break
             for other in range(before[middle - span], before[middle + span + 1]):
                 square = row * row + (drawn_at[other] - middle) ** 2
-                offer = (square, drawn_at[other] - true_at[true], true, np.intp(other))
+                offer = (square, drawn_at[other] - true_at[true], true, other)
                 if of_drawn[other] == _NONE and offer < best:
                     best = offer
         if best[3] != _NONE:

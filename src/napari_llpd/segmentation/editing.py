@@ -69,7 +69,7 @@ def overlaps(old: Partition, new: Partition, sizes: NDArray[np.float64]) -> dict
     shared = np.zeros((old.n_segments, new.n_segments))
     np.add.at(shared, (old.segments - 1, new.segments - 1), sizes)
     is_same = 3 * shared > shared.sum(axis=0) + shared.sum(axis=1, keepdims=True)
-    return dict(np.argwhere(is_same).tolist())
+    return {int(before): int(after) for before, after in np.argwhere(is_same)}
 
 
 def _halves(model: Model, members: NDArray[np.intp], count: int) -> NDArray[np.bool_]:

@@ -42,11 +42,11 @@ def extreme_patches(raster: Raster, side: tuple[int, int]) -> tuple[NDArray[np.f
     valid = np.broadcast_to(True, values.shape) if missing is None else ~missing
     reaches, positions = np.full((len(bands), 2), -np.inf), np.zeros((len(bands), 2), np.intp)
     for row in range(len(bands)):
-        rows = (
+        rows, is_valid = (
             np.ascontiguousarray(each[row]).reshape(-1, raster.shape[-1])
             for each in (values, valid)
         )
-        _find_extremes(*rows, reaches[row], positions[row])
+        _find_extremes(rows, is_valid, reaches[row], positions[row])
     return reaches.ravel(), _patches_at(raster, positions.ravel(), side)
 
 
