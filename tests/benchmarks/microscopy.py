@@ -25,10 +25,13 @@ def materials(sample, features="values"):
 
 def otsu(sample):
     """Multi-Otsu on the grey image, blurred by one pixel."""
+    from skimage.color import rgb2gray
     from skimage.filters import gaussian, threshold_multiotsu
 
-    image = sample.image.astype(float)
-    grey = gaussian(image.mean(axis=-1) if image.ndim == 3 else image, 1)
+    grey = sample.image.astype(float)
+    if grey.ndim == 3:
+        grey = rgb2gray(grey) if grey.shape[-1] == 3 else grey.mean(axis=-1)
+    grey = gaussian(grey, 1)
     return np.digitize(grey, threshold_multiotsu(grey, sample.n_classes)) + 1
 
 

@@ -129,3 +129,25 @@ def test_public_scenes_beat_kmeans(data_folder):
             for method in ("materials", "k-means")
         )
         assert ours > peer - 0.02
+
+
+@pytest.mark.filterwarnings("ignore:.*segments were asked for", "error::RuntimeWarning")
+@pytest.mark.parametrize("features", ["values", "texture"])
+@pytest.mark.parametrize("seed", range(40))
+def test_any_small_image_gets_nested_labels_on_its_valid_pixels(seed, features):
+    random = np.random.default_rng(seed)
+    shape = tuple(random.choice([2, 3, 9, 40], random.choice([2, 2, 3])))
+    size = (random.choice([1, 1, 2, 3, 5, 30]), *shape)
+    image = [
+        random.normal(size=size),
+        random.exponential(size=size) ** 4,
+        random.integers(random.choice([1, 2, 3]), size=size),
+        random.normal(size=size).cumsum(axis=-1) + 1000,
+        random.poisson(0.02, size),
+    ][seed % 5]
+    mask = random.random(shape) < random.choice([0.3, 1])
+    mask.flat[0] = True
+    result = nl.segment(image, 3, channel_axis=0, mask=mask, preset="materials", features=features)
+    finer = result.recut(12).labels
+    np.testing.assert_array_equal(finer > 0, mask)
+    assert len(np.unique(finer * 100 + result.labels)) == len(np.unique(finer))

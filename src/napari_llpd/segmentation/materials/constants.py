@@ -7,10 +7,8 @@ NOISE_REACH = 2.0
 # Brightness counts logarithmically above the brighter class's median, times the ratio of that
 # to its 90th percentile to this power.
 KNEE_POWER = 2.5
-# The knee stays this many times above the upper quartile of the darker class.
-KNEE_CLEARANCE = 4.0
 # How much the first threshold is drawn towards unequal classes. 0 is Otsu's rule, 1 Kurita's.
-RARITY = 0.4
+RARITY = 0.35
 # A spectrum is divided by its length to this power, so that shade counts less than shape.
 SHADE_POWER = 0.5
 # 1 would whiten spectra fully. Less keeps some of the weight of the strong components.
@@ -22,7 +20,7 @@ N_REDRAWN = 4
 # The height of a merge, in noise deviations, that the automatic count takes for noise.
 NOISE_HEIGHT = 0.08
 # The weight of the values beside a block of texture or pretrained features.
-VALUES_WEIGHT = 0.7
+VALUES_WEIGHT = 0.9
 
 # Kinds of image
 # A channel is a stain on a dark ground if its median is within this many deviations of its floor.
@@ -51,6 +49,10 @@ STANDS_OUT = 4.5
 LEAST_LIGHT = 0.25
 
 # Thresholds
+# Hue counts for this much beside lightness, since cameras and JPEG record it worse.
+CHROMA_WEIGHT = 0.5
+# The knee stays this many times above the upper quartile of the darker class.
+KNEE_CLEARANCE = 4.0
 MOST_LEAVES = 8
 # A threshold must explain this share of what the first one does, or this share of its own class.
 LEAST_GAIN, CLEAN_CUT = 0.02, 0.9
@@ -66,6 +68,7 @@ CLEAR_OF_GROUND = 10
 ADJACENT_SHARE = 0.65
 # Beyond this many times the scatter within, adjacent superpixels are mostly different materials.
 MOST_ADJACENT = 6
+# So many of the directions in which superpixels vary most are kept.
 N_AXES = 8
 # A direction along which superpixels vary by this much, in noise variances, counts for half.
 FAINT_VARIANCE = 0.5

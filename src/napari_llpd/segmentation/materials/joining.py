@@ -28,9 +28,10 @@ def joined_points(
     axes = principal_axes(block[kept], constants.N_BLOCK_COMPONENTS, graph.sizes[kept])
     block = _smoothed(graph, block @ axes.T)
     parts = _weighed(graph, block), f32(constants.VALUES_WEIGHT) * _weighed(graph, values)
-    points = np.hstack(parts)
+    points: NDArray[f32] = np.hstack(parts)
     # In units of the noise, like the values alone.
-    return points / f32(max(quantile(squared_steps(graph, points), 0.5), 1e-4) ** 0.5)
+    points /= max(quantile(squared_steps(graph, points), 0.5), 1e-4) ** 0.5
+    return points
 
 
 def _weighed(graph: SuperpixelGraph, points: NDArray[f32]) -> NDArray[f32]:
@@ -42,7 +43,7 @@ def _weighed(graph: SuperpixelGraph, points: NDArray[f32]) -> NDArray[f32]:
 
 def _smoothed(graph: SuperpixelGraph, points: NDArray[f32]) -> NDArray[f32]:
     """Average each superpixel with the neighbours that are like it: a texture fills an area."""
-    borders = faint_borders(graph, points)
+    borders = faint_borders(graph, points).tocsr()
     own = (np.sqrt(graph.sizes) / 3).astype(f32)[:, np.newaxis]
     totals = own + borders.sum(axis=1)[:, np.newaxis]
     for _ in range(constants.N_BLOCK_SMOOTHINGS):

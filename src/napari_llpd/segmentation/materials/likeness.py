@@ -23,7 +23,7 @@ WINDOW = 128
 N_LAST_GROUPS = 48
 # Under thresholds, the order of merges matters less than their speed.
 HASTE = 4
-CHUNK_POINTS = 1024
+CHUNK_POINTS = 512
 # A squared distance below this is rounding, and its leg has length 0.
 SAME = 1e-5
 TINY, NEVER = 1e-20, 1e30
@@ -133,8 +133,8 @@ def _find_nearest(
 
 def _costs(groups: NDArray[f32], pairs: NDArray[np.int32], borders: NDArray[f32]) -> NDArray[f32]:
     costs = np.empty(len(pairs), f32)
-    shares = constants.APART, constants.CONTACT_SHARE, constants.LINK_SHARE, constants.BORDER_SHARE
-    _price(groups, pairs, borders, *map(f32, shares), costs)
+    shares = f32(constants.CONTACT_SHARE), f32(constants.LINK_SHARE), f32(constants.BORDER_SHARE)
+    _price(groups, pairs, borders, f32(constants.APART), *shares, costs)
     return costs
 
 

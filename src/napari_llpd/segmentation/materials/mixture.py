@@ -17,7 +17,7 @@ from ...superpixels.graph import SuperpixelGraph
 from . import constants
 from .division import Division, central_members, faint_borders
 
-N_ROUNDS = 4
+N_ROUNDS = 3
 # A merge under this share of the highest is rounding.
 SAME = 1e-6
 
@@ -35,7 +35,9 @@ def redrawn(tree: Dendrogram, graph: SuperpixelGraph, points: NDArray[f32]) -> D
         members, numbers = np.flatnonzero(inside), np.cumsum(inside) - 1
         joined = inside.take(graph.pairs[:, 0]) & inside.take(graph.pairs[:, 1])
         part = SuperpixelGraph(
-            *(rows[members] for rows in graph[:3]),
+            graph.sizes[members],
+            graph.centres[members],
+            graph.means[members],
             numbers[graph.pairs[joined]].astype(np.int32),
             graph.borders[joined],
         )
@@ -59,7 +61,7 @@ def _is_second(
 ) -> NDArray[np.bool_]:
     """Expectation and maximisation from two rows of `shares`. The `cores` keep their sides."""
     votes = faint_borders(graph, points)
-    votes *= constants.VOTE * len(points) / (votes.sum() or 1)
+    votes.data *= constants.VOTE * len(points) / (votes.data.sum() or 1)
     columns, identity = np.array(points.T, float, order="C"), np.eye(points.shape[1])
     for _ in range(N_ROUNDS):
         weights = shares * graph.sizes
@@ -67,7 +69,7 @@ def _is_second(
         weights /= sizes[:, np.newaxis]
         gaps = columns - (weights @ columns.T)[..., np.newaxis]
         scatters = (gaps * weights[:, np.newaxis]) @ gaps.swapaxes(1, 2)
-        pooled = np.average(scatters, axis=0, weights=sizes)
+        pooled = (sizes[0] * scatters[0] + sizes[1] * scatters[1]) / sizes.sum()
         scatters += constants.POOLING * (pooled - scatters)
         scatters += (constants.RIDGE * np.trace(pooled) + 1e-6) * identity
         costs = np.einsum("kij,kij->kj", np.linalg.inv(scatters) @ gaps, gaps)

@@ -10,7 +10,7 @@ from ...features.blocks import FeatureBlock, fit_block
 from ...features.denoising import Noise, denoised, estimate_noise
 from ...features.scaling import noise_level
 from ...features.values import Features
-from ...runtime import kernel
+from ...runtime import kernel, spread
 from ...superpixels.graph import Measurements
 from ...superpixels.oversegmentation import Oversegmentation
 from ..settings import SegmentSettings
@@ -18,6 +18,7 @@ from . import constants
 
 N_PROBES = 4096
 N_SAMPLES = 8
+CHUNK_VALUES = 2**17
 MOST_GAIN = 1000
 # Spectra this many ranges long all have the same length, and their squares could overflow.
 FAR_FROM_BLACK = 1e3
@@ -152,15 +153,18 @@ def _balanced(features: Features, usual_length: float) -> Features:
         feature_map = replace(feature_map, n_outlining=constants.N_OUTLINING)
     if not usual_length:
         return replace(features, values=features.values * f32(gain), feature_map=feature_map)
-    black = _black(features).reshape(-1, *(1,) * features.valid.ndim)
-    values = features.values - black
-    lengths = np.sqrt(np.einsum("c...,c...->...", values, values))
-    shades = lengths / f32(usual_length) + f32(constants.DARKNESS)
-    values *= f32(gain) * shades ** f32(-constants.SHADE_POWER)
-    values += f32(gain) * black
-    if not features.valid.all():
-        values *= features.valid
-    return replace(features, values=values, feature_map=feature_map)
+    black, source = _black(features)[:, np.newaxis], features.values.reshape(len(old.low), -1)
+    values, valid = np.empty_like(source), features.valid.ravel()
+
+    def balance(start: int, stop: int) -> None:
+        spectra = source[:, start:stop] - black
+        shades = np.sqrt(np.einsum("cp,cp->p", spectra, spectra)) / f32(usual_length)
+        spectra *= (shades + f32(constants.DARKNESS)) ** f32(-constants.SHADE_POWER)
+        spectra += black
+        np.multiply(spectra, f32(gain) * valid[start:stop], out=values[:, start:stop])
+
+    spread(balance, len(valid), CHUNK_VALUES // len(source))
+    return replace(features, values=values.reshape(features.values.shape), feature_map=feature_map)
 
 
 @kernel

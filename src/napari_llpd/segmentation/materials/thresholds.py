@@ -47,7 +47,8 @@ def divide(
     leaves, ceilings = np.zeros(len(points), np.int32), [np.inf]
     parts = [(samples, weights / weights.sum())]
     offers = [best_cut(*parts[0], constants.RARITY)]
-    parents, cuts, ends, heights = [], [], [], []
+    parents, cuts, ends = [], [], []
+    heights: list[float] = []
     while len(parts) < constants.MOST_LEAVES and any(offers):
         checkpoint()
         parent = int(np.argmax([offer.gain if offer else -1 for offer in offers]))
@@ -134,9 +135,9 @@ def _sweep(
     total = mean = square = 0.0
     for i in range(len(places)):
         place, weight = (places[i] - low) / width, weights[i]
-        row = np.uintp(min(int(place * N_BINS), N_BINS - 1))
-        masses[row] += weight
-        moments[row] += weight * place
+        slot = np.uintp(min(int(place * N_BINS), N_BINS - 1))
+        masses[slot] += weight
+        moments[slot] += weight * place
         total, mean, square = total + weight, mean + weight * place, square + weight * place**2
     mean /= total
     variance = square / total - mean**2

@@ -65,12 +65,14 @@ def fit_tones(
     strays = np.abs(linear(samples[:, 0], everyone) - even)
     for channel in range(1 if is_colour else n_channels):
         noise = quantile(strays[:, channel], 0.5)
-        knees[channel] = _knee(graph, even[:, channel] - floors[channel], noise)
+        knees[channel] = _knee(graph, even[:, channel] - floors[channel], noise, is_colour)
     tones = replace(linear, floors=floors, knees=knees)
 
     squares = np.square(tones(samples[:, 0], everyone) - tones(means, everyone))
     spread = max(quantile(squares.sum(axis=1), 0.5) * 2, LEAST_SPREAD**2) ** 0.5
     scales = ones / spread
+    if is_colour:
+        scales[1:] *= constants.CHROMA_WEIGHT
     if n_channels > 1 and not is_colour:
         # Stains count alike, now that their tails are in.
         deviations = np.sqrt(tones(means, everyone).var(axis=0) + 2 * squares.mean(axis=0))
@@ -79,7 +81,7 @@ def fit_tones(
     return replace(tones, scales=scales.astype(f32))
 
 
-def _knee(graph: SuperpixelGraph, values: NDArray[f32], noise: float) -> float:
+def _knee(graph: SuperpixelGraph, values: NDArray[f32], noise: float, is_colour: bool) -> float:
     """The usual level of the brighter class, lowered as far as that class has a long tail."""
     deviation = values.std()
     logs = np.arcsinh(values / (deviation or 1))
@@ -100,5 +102,7 @@ def _knee(graph: SuperpixelGraph, values: NDArray[f32], noise: float) -> float:
     # A knee within a dark ground's own noise and haze would let those outweigh what is on it.
     haze = constants.KNEE_CLEARANCE * quantile(values[~is_bright], 0.75)
     least = min(max(haze, noise * (graph.sizes.sum() / running[-1]) ** 0.5), usual)
-    least *= np.clip(2 - quantile(values, 0.5) / (constants.DARK_GROUND * deviation), 0, 1)
-    return float(max(usual * (usual / high) ** constants.KNEE_POWER, least))
+    darkness = np.clip(2 - quantile(values, 0.5) / (constants.DARK_GROUND * deviation), 0, 1)
+    # A colour picture with a bright ground, such as a stained slide, ends at white.
+    power = constants.KNEE_POWER * (darkness if is_colour else 1)
+    return float(max(usual * (usual / high) ** power, darkness * least))
