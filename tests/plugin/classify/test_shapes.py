@@ -141,3 +141,14 @@ def test_an_image_too_large_to_paint_on_is_refused_unread(viewer):
     pick(widget, 1)
     assert "too large to paint on" in settle(widget)
     assert len(viewer.layers) == 1
+
+
+def test_a_cube_is_painted_in_false_colour(viewer):
+    viewer.add_image(movie(8), name="a", axis_labels=tuple("cyx"))
+    widget = opened(viewer)
+    widget.composite_button.native.click()
+    settle(widget)
+    teach_halves(widget)
+    assert [layer.visible for layer in viewer.layers] == [True] * 4
+    assert viewer.layers[1].rgb
+    assert share_right(viewer.layers["a classes"].data) > 0.97

@@ -18,6 +18,7 @@ from ...controls.form import Field
 from ...layers.ownership import image_of, record_of
 from ...layers.tables import whole_table
 from ...rehearsal import USUAL_IMAGES, rehearse
+from ..false_colour import false_colour_button
 from ..panel import counted
 from .classes import ClassList
 from .lessons import LessonsFold
@@ -37,7 +38,8 @@ class ClassifyWidget(LivePanel):
         self.run_button.text = "Apply"
         self.run_button.tooltip = tip("Make the map of the image or frame on show.")
         self.classes = ClassList(self)
-        self.head.add(self.classes)
+        self.composite_button = false_colour_button(self)
+        self.head.add(self.composite_button, self.classes)
         self.body.add(in_columns([self.follows, self.leave_unknown, *self.extras.values()]))
         self.compare = CompareControl(self.form, self.body, self.jobs, self.say)
         self.frames_button = button(
@@ -115,6 +117,7 @@ class ClassifyWidget(LivePanel):
 
     def show_what_applies(self) -> None:
         super().show_what_applies()
+        self.composite_button.visible = self.picker.has_bands
         self.compare.refresh()
 
     def used_settings(self, settings: Any, raster: Raster) -> Collection[str]:

@@ -17,13 +17,13 @@ from ....segmentation.settings import SegmentSettings
 from ...controls.basic import Count, Fold, button, check_box, in_columns, side_by_side
 from ...controls.features import CompareControl
 from ...layers.classes import class_names
-from ...layers.composite import composite_output
 from ...layers.display import fingerprint
 from ...layers.outputs import EXTRAS, Output, extra_outputs, segments_output
 from ...layers.results import describe
 from ...layers.source import Source
 from ...layers.tables import whole_table
 from ...rehearsal import USUAL_IMAGES, rehearse
+from ..false_colour import false_colour_button
 from ..panel import ImagePanel, counted
 from ..spectra import SpectraPlot
 from .classes import ClassesFold, with_layers_names
@@ -53,9 +53,7 @@ class SegmentWidget(ImagePanel):
         self._stale: set[str] = set()
         self._rehearsed: set[tuple[Any, ...]] = set()
 
-        self.composite_button = button(
-            "Show in false colour", "Add a picture made of three of the bands.", self.add_composite
-        )
+        self.composite_button = false_colour_button(self)
         self.head.add(self.composite_button)
         self.preset = PresetControl(self.form, self.head)
         self.compare = CompareControl(self.form, self.head, self.jobs, self.say)
@@ -153,21 +151,6 @@ class SegmentWidget(ImagePanel):
             self.warm_ups.add(partial(rehearse, segment, like, **method), is_urgent=True)
             if is_series:
                 self.warm_up(partial(rehearse, segment, like, is_series=True, **method))
-
-    def add_composite(self) -> None:
-        with self.reporting():
-            source = self.picker.source()
-
-            def done(value: tuple[Output, tuple[int, ...]]) -> None:
-                (layer,) = self.show_outputs([value[0]], {"bands": value[1]}, source)
-                # Just above its source, where it hides no result.
-                layers = self.viewer.layers
-                above = max(layers.index(each) for each in source.layers) + 1
-                layers.move(layers.index(layer), above)
-                self.say("Red, green and blue are bands {}, {} and {}.".format(*value[1]))
-
-            self.inputs = (*self.inputs, *source.layers)
-            self.jobs.submit("composite", partial(composite_output, source), done)
 
     def copy(self) -> None:
         """Put a script that repeats the result on the clipboard."""
