@@ -134,11 +134,12 @@ def test_a_second_widget_is_a_tab_and_only_the_one_in_front_takes_clicks(viewer)
     assert not first.classes.table.selected
 
 
-@pytest.mark.parametrize("case", ["crop", "coarser", "mirrored", "unplaced", "apart"])
+@pytest.mark.parametrize("case", ["crop", "part", "coarser", "mirrored", "unplaced", "apart"])
 def test_compare_takes_layers_where_they_lie(model, case):
     truth = quadrants((40, 48))[1]
     segments, reference = {
         "crop": ((truth, {}), (truth[10:, 14:], {"translate": (10, 14)})),
+        "part": ((truth[10:, 14:], {"translate": (10, 14)}), (truth, {})),
         "coarser": ((truth[::2, ::2], {"scale": (2, 2), "translate": (0.5, 0.5)}), (truth, {})),
         "mirrored": (
             (truth[5:][::-1], {"scale": (-1, 1), "translate": (39, 0)}),
@@ -151,7 +152,7 @@ def test_compare_takes_layers_where_they_lie(model, case):
         model.add_labels(data, **placement)
     widget = CompareWidget(model)
     if case == "apart":
-        assert run(widget) == "No segment lies on the reference."
+        assert run(widget) == "The two layers do not overlap."
     else:
         run(widget)
         assert widget.scores["Covering"] == pytest.approx(1)

@@ -43,7 +43,7 @@ class CompareWidget(Panel):
         self._table.visible = False
         self.body.add(self._table)
         halves = 1 + np.tri(16, dtype=np.uint8)
-        self.warm_up(lambda: _score(halves, halves, True))
+        self.warm_up(lambda: _score(halves, halves, None, True))
 
     def start(self) -> None:
         self._table.visible = False
@@ -54,13 +54,6 @@ class CompareWidget(Panel):
         check_loadable(max(labels.size, truth.size), "Each layer")
         grid, skips_zero = _grid(*self.inputs), self.skips_zero.value
 
-        def work() -> dict[str, float]:
-            checkpoint("Comparing regions")
-            placed = np.array(labels if grid is None else resampled(labels, grid, truth.shape))
-            if grid is not None and not placed.any():
-                raise ValueError("No segment lies on the reference.")
-            return _score(placed.squeeze(), np.array(truth).squeeze(), skips_zero)
-
         def done(scores: dict[str, float]) -> None:
             self.scores = scores
             for name, readout in self._readouts.items():
@@ -68,7 +61,7 @@ class CompareWidget(Panel):
             self._table.visible = True
             self.finish("Scored")
 
-        self.jobs.submit("run", work, done)
+        self.jobs.submit("run", lambda: _score(labels, truth, grid, skips_zero), done)
 
 
 def _grid(segments: Any, reference: Any) -> Any:
@@ -84,10 +77,19 @@ def _grid(segments: Any, reference: Any) -> Any:
     return None
 
 
-def _score(labels: Any, truth: Any, skips_zero: bool) -> dict[str, float]:
-    if skips_zero and not truth.any():
+def _score(labels: Any, truth: Any, grid: Any, skips_zero: bool) -> dict[str, float]:
+    checkpoint("Comparing regions")
+    scored = np.broadcast_to(True, labels.shape)
+    if grid is not None:
+        labels, scored = (resampled(each, grid, truth.shape) for each in (labels, scored))
+    labels, truth, scored = (np.array(each).squeeze() for each in (labels, truth, scored))
+    if not scored.any():
+        raise ValueError("The two layers do not overlap.")
+    if skips_zero:
+        scored &= truth != 0
+    if not scored.any():
         raise ValueError("The reference is 0 everywhere, so nothing is left to score.")
-    mask = truth != 0 if skips_zero and not truth.all() else None
+    mask = None if scored.all() else scored
     scores = list(metrics.region_scores(labels, [truth], mask=mask))
     if labels.ndim == 2:
         checkpoint("Comparing boundaries")
