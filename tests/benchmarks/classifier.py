@@ -15,7 +15,7 @@ from scipy import ndimage
 
 import napari_llpd as nl
 from tests.benchmarks import labelled
-from tests.benchmarks.measuring import duration, median_seconds, print_table, seconds
+from tests.benchmarks.measuring import duration, median_seconds, print_table
 
 load_set, load_scene = cache(labelled.load_set), cache(labelled.load_scene)
 
@@ -135,7 +135,9 @@ def speed_row(name, with_peers):
 
     classifier.teach(prepared, strokes)
     stroke = median_seconds(paint)
-    peer = seconds(lambda: forest([sample], [sample.strokes])(sample)) if with_peers else np.nan
+    peer = np.nan
+    if with_peers:
+        peer = median_seconds(lambda: forest([sample], [sample.strokes])(sample), budget=3)
     return name, duration(whole), duration(peer), f"{peer / whole:.0f}×", duration(stroke)
 
 
@@ -157,8 +159,6 @@ def main():
     if "dense" in given.parts:
         print_table(["", "Agreement with the segmentation"], dense_rows())
     if "speed" in given.parts:
-        import sklearn.ensemble  # noqa: F401  (so that the forest's time leaves out its import)
-
         header = ["1 MP", "Fit and predict", "Forest", "Ratio", "From a stroke to labels"]
         print_table(
             header, (speed_row(name, given.with_peers) for name in ("hela", "uhcs", "glas"))

@@ -2,8 +2,8 @@
 
     python -m tests.benchmarks.fit_classifier
 
-Each main constant is lowered and raised in turn. The last row scores each set or scene with the variant
-that is best on all the others.
+Each main constant is lowered and raised in turn. The last row scores each set or scene with the
+variant that is best on all the others.
 """
 
 from unittest.mock import patch

@@ -81,7 +81,7 @@ def test_islands_without_strokes_are_labelled():
 def test_the_only_class_painted_on_an_island_does_not_flood_it():
     image, classes = np.tile(IMAGE, 2), np.tile(CLASSES, 2)
     image[:, 126:130], classes[:, 126:130] = np.nan, 0
-    # A bright line makes the longest leg, and so the cost of a gap, far longer than the disc's edge.
+    # A bright line makes the longest leg far longer than the disc's edge.
     image[:20, 150:170] += 30 * np.eye(20)
     labels = labels_of(image, DISC_POINTS | {2: [(60, 70), (50, 60), (60, 198)]})
     assert agreement(labels[30:], classes[30:]) > 0.99

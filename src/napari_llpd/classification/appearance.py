@@ -122,10 +122,12 @@ class Describer(NamedTuple):
         blurred = blur(padded_into_gaps(values, features.valid, 2), np.ones(n_channels, f32))
         details = np.empty((2 * n_channels, *features.shape), f32)
         lengths, brightness = np.empty(features.shape, f32), np.zeros(features.shape, f32)
-        planes = [each.reshape(len(each), -1) for each in (values, blurred, means, details)]
-        lines = features.valid.ravel(), lengths.ravel(), brightness.ravel()
-        weights = brightness_weights(self.feature_map)
-        spread(partial(_fill_details, *planes, *lines, weights), lengths.size, CHUNK_PIXELS)
+        flat: list[Any] = [
+            each.reshape(len(each), -1) for each in (values, blurred, means, details)
+        ]
+        flat += [features.valid.ravel(), lengths.ravel(), brightness.ravel()]
+        flat += [brightness_weights(self.feature_map)]
+        spread(partial(_fill_details, *flat), lengths.size, CHUNK_PIXELS)
         for axis, (part, zoom) in enumerate(zip(core, self.zooms, strict=True)):
             along = lengths.swapaxes(0, axis)
             along[: max(int((part.start - 1) * zoom), 0)] = -np.inf

@@ -313,7 +313,7 @@ class Classifier:
     ) -> PreparedImage:
         settings = _with_keywords(self.settings, keywords)
         if not isinstance(image, PreparedImage):
-            raster = read_image(image, mask, settings, reading and reading.layout, shape)
+            raster = read_image(image, mask, settings, reading.layout if reading else None, shape)
             prepared = PreparedImage(raster, _name_of(image, raster), self.settings)
             prepared.reuse(self._recent)
             return prepared

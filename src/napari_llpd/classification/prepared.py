@@ -39,7 +39,7 @@ class PreparedImage:
     def __init__(self, raster: Raster, name: str, settings: ClassifierSettings) -> None:
         self.raster, self.name, self._settings = raster, name, settings
         self._tile_size = settings.tile_size_for(raster)
-        self._own: tuple[Any, Any] = (None, None)
+        self._own: tuple[Any, Any, Any] = (None, None, None)
         self._view: tuple[Any, Any] = (None, None)
 
     def __repr__(self) -> str:
@@ -91,7 +91,7 @@ class PreparedImage:
     def own_reading(self, settings: ClassifierSettings) -> Reading:
         """How a classifier with these settings reads images, if this is its first."""
         if self._own[0] != settings:
-            self._own = settings, fit_reading(*self._screened, settings)
+            self._own = settings, *fit_reading(*self._screened, settings)
         return self._own[1]
 
     def view(self, reading: Reading, is_painted: bool = True) -> View:
@@ -106,7 +106,8 @@ class PreparedImage:
             if tile_size := self._tiling(math.prod(zooms)):
                 self._view = reading, TiledView(raster, describer, self._settings, tile_size)
             else:
-                view = WholeView(feature_map(raster), describer, self._settings, is_painted)
+                features = self._own[2] if is_own and sample is raster else feature_map(raster)
+                view = WholeView(features, describer, self._settings, is_painted)
                 self._view = reading, view
         return self._view[1]
 

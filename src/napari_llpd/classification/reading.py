@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..features.blocks import FeatureBlock, fit_block
-from ..features.values import FeatureMap, components, extract_features
+from ..features.values import FeatureMap, Features, components, extract_features
 from ..images.calibration import Calibration
 from ..images.pixels import read_values
 from ..images.raster import EmptyImageError, Raster
@@ -66,16 +66,19 @@ class Reading:
         return matched_map(feature_map, self.exposure, measure_exposure(values, valid))
 
 
-def fit_reading(raster: Raster, sample: Raster, settings: ClassifierSettings) -> Reading:
+def fit_reading(
+    raster: Raster, sample: Raster, settings: ClassifierSettings
+) -> tuple[Reading, Features]:
+    """The reading that suits an image, and the features of its `sample`."""
     features = extract_features(sample, settings)
     feature_map = _with_flat_bands(features.feature_map, sample, int(features.valid.argmax()))
+    if feature_map is not features.feature_map:
+        features = feature_map(sample)
     block = None
     if settings.features not in ("auto", "values", "texture"):
-        if feature_map is not features.feature_map:
-            features = feature_map(sample)
         block = fit_block(settings.features, features, settings, raster.shape)
     exposure = measure_exposure(*components(sample, feature_map.band_map))
-    return Reading(layout_of(raster), feature_map, exposure, block)
+    return Reading(layout_of(raster), feature_map, exposure, block), features
 
 
 def _with_flat_bands(feature_map: FeatureMap, sample: Raster, pixel: int) -> FeatureMap:
@@ -172,7 +175,9 @@ def layout_of(raster: Raster) -> Layout:
         nanometres=waves.tolist() if waves is not None and np.isfinite(waves).all() else None,
         channel_names=[*map(str, raster.band_names[:n_channels])] if raster.band_names else None,
         spacing=None if spacing is None else [spacing[axis] for axis in kept],
-        units=None if spacing is None else [units and symbol(units[axis]) for axis in kept],
+        units=None
+        if spacing is None
+        else [symbol(units[axis]) if units else None for axis in kept],
     )
 
 

@@ -226,26 +226,30 @@ def _score_pixels(
     """
     most = 4 * BATCH
     points, exact = np.empty((len(grid), most + 16), f32), np.empty((len(biases), most), f32)
-    cells, parts = np.empty((most, 4), np.uint32), np.empty((most, 4), f32)
-    detail = np.empty(most, f32)
+    width, n_cells = len(columns), np.intp(columns[-1, 1]) + 1
+    cells, parts = np.empty((2, most), np.uint32), np.empty((2, most), f32)
+    detail, line = np.empty(most, f32), np.empty(n_cells, f32)
     for first in range(0, len(pixels), most):
-        batch = pixels[first : first + most]
-        points[:] = 0
-        for corner in range(0, corners.shape[1], 2):
-            for i in range(len(batch)):
-                row, x = divmod(np.uintp(batch[i]), np.uintp(len(columns)))
-                for n in range(4):
-                    cells[i, n] = corners[row, corner + n // 2] + columns[x, n % 2]
-                    parts[i, n] = shares[row, corner + n // 2] * column_shares[x, n % 2]
-            for axis in range(0, len(grid), 4):
-                t, u, v, w = grid[axis], grid[axis + 1], grid[axis + 2], grid[axis + 3]
-                for i in range(len(batch)):
-                    a, b, c, d = cells[i, 0], cells[i, 1], cells[i, 2], cells[i, 3]
-                    p, q, r, s = parts[i, 0], parts[i, 1], parts[i, 2], parts[i, 3]
-                    points[axis, i] += p * t[a] + q * t[b] + r * t[c] + s * t[d]
-                    points[axis + 1, i] += p * u[a] + q * u[b] + r * u[c] + s * u[d]
-                    points[axis + 2, i] += p * v[a] + q * v[b] + r * v[c] + s * v[d]
-                    points[axis + 3, i] += p * w[a] + q * w[b] + r * w[c] + s * w[d]
+        batch, begin = pixels[first : first + most], 0
+        while begin < len(batch):
+            row, end = batch[begin] // width, begin
+            while end < len(batch) and batch[end] < (row + 1) * width:
+                x = batch[end] - row * width
+                for side in range(2):
+                    cells[side, end], parts[side, end] = columns[x, side], column_shares[x, side]
+                end += 1
+            crossed = range(np.uintp(cells[0, begin]), np.uintp(cells[1, end - 1] + 1))
+            for axis in range(len(grid)):
+                for corner in range(0, corners.shape[1], 2):
+                    a, b = np.uintp(corners[row, corner]), np.uintp(corners[row, corner + 1])
+                    p, q = shares[row, corner], shares[row, corner + 1]
+                    for cell in crossed:
+                        earlier = line[cell] if corner else f32(0)
+                        line[cell] = earlier + p * grid[axis, a + cell] + q * grid[axis, b + cell]
+                for i in range(np.uintp(begin), np.uintp(end)):
+                    left, right = line[cells[0, i]], line[cells[1, i]]
+                    points[axis, i] = parts[0, i] * left + parts[1, i] * right
+            begin = end
         for channel in range(len(details)):
             for i in range(len(batch)):
                 detail[i] = details[channel, np.uintp(batch[i])]
@@ -253,7 +257,8 @@ def _score_pixels(
                 share = axes[channel, axis]
                 for i in range(len(batch)):
                     points[axis, i] += share * detail[i]
-        _score_points(points, np.intp(0), len(batch), centres, weights, biases, exact)
+        # Not a literal 0, for which Numba would compile the kernel a second time.
+        _score_points(points, first * 0, len(batch), centres, weights, biases, exact)
         for i in range(len(batch)):
             owner = owners[batch[i]] if len(owners) else 0
             for k in range(len(biases)):

@@ -155,8 +155,8 @@ def _contents(archive: zipfile.ZipFile, document: dict[str, Any]) -> Saved:
 
     def arrays(folder: str, kinds: dict[str, Any], lengths: dict[str, int]) -> dict[str, Any]:
         return {
-            name: _array(archive, f"{folder}/{name}.npy", *kind, lengths)
-            for name, kind in kinds.items()
+            name: _array(archive, f"{folder}/{name}.npy", dtype, letters, lengths)
+            for name, (dtype, letters) in kinds.items()
             if name not in ("gains", "projection") or f"{folder}/{name}.npy" in archive.namelist()
         }
 

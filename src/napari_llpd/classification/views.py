@@ -94,6 +94,8 @@ class WholeView(View):
                 self.paths = whole_paths(features, settings)
             else:
                 self.appearance = describer(features, tuple(slice(0, n) for n in features.shape))
+                if is_painted:
+                    self.unpainted = _spread_rows(self.appearance, N_UNPAINTED)
 
         checkpoint("Measuring texture")
         # Neither task fills the cores alone. A network stays on this thread, where it can report.
@@ -162,7 +164,8 @@ class TiledView(View):
     def result(self, output: Output, machine: Machine, lesson: Lesson | None) -> Any:
         from dask import delayed
 
-        found, superpixels = self.painted(lesson, machine), None
+        found = self.painted(lesson, machine)
+        superpixels: Any = None
         if found:
             superpixels = found.paths.superpixels
             found = found._replace(paths=found.paths._replace(superpixels=None))
@@ -207,7 +210,7 @@ def _spread_rows(appearance: Appearance, count: int) -> Rows:
     if valid.all():
         flat = evenly(valid.size, count)
     else:
-        flat = np.flatnonzero(valid)[evenly(np.count_nonzero(valid), count)]
+        flat = np.flatnonzero(valid)[evenly(int(valid.sum()), count)]
     corner = np.add(appearance.origin, [part.start for part in appearance.core])
     pixels = np.transpose(np.unravel_index(flat, valid.shape)) + corner
     return pixels, appearance.rows_at(pixels)

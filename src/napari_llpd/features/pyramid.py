@@ -68,7 +68,7 @@ def nearest(labels: NDArray[Any], zooms: tuple[float, ...], shape: tuple[int, ..
 @lru_cache(maxsize=256)
 def _halving_taps(length: int) -> Taps:
     sources = np.arange(0, length, 2)[:, np.newaxis] + np.arange(-2, 4)
-    weights = np.tile(HALVING, (len(sources), 1))
+    weights = np.tile(HALVING, (len(sources), 1)).astype(f32)
     return Taps(sources.clip(0, length - 1).astype(np.uint32), weights)
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ...features.grid import principal_axes
 from ...features.values import FeatureMap
+from ...runtime import spread
 from .. import constants
 from ..appearance import blurred_values, brightness_weights, columns
 from ..strokes import evenly
@@ -119,8 +120,10 @@ def reweighed(
         misses = np.linalg.solve(inverse * same_stroke, inverse @ targets)
         return float(np.square(misses[is_judged]).sum(axis=1).mean())
 
-    before, most = error(total), constants.MOST_REWEIGHING
-    gains = np.array([before - error(total + (most - 1) * part) for part in squares.values()])
+    most = constants.MOST_REWEIGHING
+    trials = [total, *(total + (most - 1) * part for part in squares.values())]
+    before, *after = spread(lambda at, _: error(trials[at]), len(trials), 1)
+    gains = before - np.array(after)
     powers = np.tanh(constants.REWEIGHING_GAIN * (gains - gains.mean()) / (before + SMALL_ERROR))
     return {
         name: axes * f32(most ** (power / 2))

@@ -85,7 +85,9 @@ def whole_paths(features: Features, settings: ClassifierSettings) -> Paths:
         valid = weights > 0 if not valid.any() else valid
         values *= valid / np.maximum(weights, f32(1e-6))
     small = replace(features, values=values, valid=valid.copy())
-    divided = divide(small, replace(settings, region_size=size // 2))
+    # Halving leaves more grain than blurring does, so they are held together more firmly.
+    firmer = min(2 * settings.compactness, 10_000)
+    divided = divide(small, replace(settings, region_size=size // 2, compactness=firmer))
     return _paths(
         nearest(divided.labels, factors, features.shape), divided.graph, small.feature_map
     )
@@ -127,7 +129,7 @@ def _legs(graph: SuperpixelGraph, is_colour: bool) -> Legs:
         # The mean keeps an image without noise from having a unit of 0.
         lengths /= np.median(lengths) + lengths.mean() / 10
     # A chain of the longest legs joins the islands between gaps.
-    chain = np.arange(len(points) - 1, dtype=np.int32)[:, np.newaxis] + np.int32([0, 1])
+    chain = np.arange(len(points) - 1, dtype=np.int32)[:, np.newaxis] + np.array([0, 1], np.int32)
     longest = np.full(len(chain), lengths.max(initial=0) + 1)
     return Legs(np.vstack([graph.pairs, chain]), np.r_[lengths, longest])
 
