@@ -17,7 +17,7 @@ SHARED_AMONG_CHANNELS = ("contrast", "texture", "shapes")
 # 1 would give all principal components of the channels, or of texture, the same spread.
 WHITENING, TEXTURE_WHITENING = 0.5, 0.25
 # Values count twice if all classes lie so many deviations apart in them, and at most so many times.
-PLAIN_SEPARATION, PLAINEST = 3.0, 16.0
+PLAIN_SEPARATION, PLAINEST = 2.0, 16.0
 # Held-out strokes may multiply or divide a weight by this much.
 MOST_REWEIGHING = 4.0
 # How readily they do so, for a given relative change of their error.
