@@ -4,6 +4,7 @@ It needs a screen of at least 1366×768. The pictures in docs/images are made wi
 """
 
 import argparse
+import re
 from pathlib import Path
 
 import napari
@@ -12,6 +13,7 @@ from PIL import Image
 
 from napari_llpd import samples
 from tests.plugin.driving import (
+    choose,
     click,
     close,
     dock,
@@ -152,7 +154,26 @@ def compare(viewer):
     return widget
 
 
+def nuclei(viewer):
+    tutorial = Path("docs/tutorial-nuclei.md").read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(.*?)```", tutorial, re.DOTALL)[1], {"viewer": viewer})
+    widget = dock(viewer)
+    choose(widget.picker.frames, "all")
+    widget.counter.set(2)
+    run(widget)
+    undock(viewer, widget)
+    widget = dock(viewer, "Measure")
+    settle(widget)
+    choose(widget.picker.frames, "all")
+    settle(widget)
+    run(widget)
+    choose(widget.rows, "counts")
+    widget.view.selectRow(7)
+    return widget
+
+
 SCENES = [
+    nuclei,
     segment,
     micrograph,
     time_lapse,

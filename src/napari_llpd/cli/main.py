@@ -104,7 +104,7 @@ def _parser() -> argparse.ArgumentParser:
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
 
-    segment = command("segment", "segment each file, with no training", "FILES...")
+    segment = command("segment", "segment each file, with no labels from you", "FILES...")
     _add_files(segment)
     usual = segment.add_argument_group("segmenting")
     _add_settings(usual, SegmentSettings, _MAIN_SETTINGS)

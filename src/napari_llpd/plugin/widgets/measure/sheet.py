@@ -39,7 +39,7 @@ def image_under(viewer: Any, labels: Labels, preferred: Image | None) -> Image |
     """The image that labels were made for, or else one of their height and width."""
     if (own := image_of(viewer, labels)) is not None:
         return own if isinstance(own, Image) else None
-    images = [one for one in viewer.layers[::-1] if isinstance(one, Image) and not is_ours(one)]
+    images = [one for one in reversed(viewer.layers) if isinstance(one, Image) and not is_ours(one)]
     # A file of labels is usually named after its image.
     images.sort(key=lambda one: (not labels.name.startswith(one.name), one != preferred))
     return next((one for one in images if level_under(labels, one) is not None), None)
