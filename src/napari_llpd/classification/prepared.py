@@ -1,6 +1,5 @@
 """An image with all that does not depend on the strokes, so that each new stroke is quick."""
 
-import hashlib
 import math
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,6 +9,7 @@ import numpy as np
 from ..images.artefacts import without_faulty_lines, without_fills
 from ..images.raster import Raster
 from ..runtime import warn
+from ..tiling.digests import image_digest
 from ..tiling.scheduling import computed
 from ..tiling.windows import PATCH, automatic_tile_size
 from .appearance import Describer
@@ -23,8 +23,8 @@ from .views import TiledView, View, WholeView
 
 # An image in memory that has more pixels, at the taught size, is worked on in tiles all the same.
 WHOLE_PIXELS = 2**24
-# An image is recognised by this many values, in so many windows if it has more.
-DIGEST_VALUES, DIGEST_WINDOWS = 2**22, 5
+# The features of an image of up to this size are kept from `fit` for `predict`.
+KEPT_VALUES = 2**22
 
 
 class KeptView(NamedTuple):
@@ -47,19 +47,7 @@ class PreparedImage:
 
     @cached_property
     def digest(self) -> str:
-        """The same for the same values, in a file or in memory."""
-        shape, data = self.raster.shape, self.raster.data
-        parts = [data]
-        if data.size > DIGEST_VALUES:
-            side = (DIGEST_VALUES / DIGEST_WINDOWS / len(data)) ** (1 / len(shape))
-            sides = np.minimum(shape, max(int(side), 1))
-            corners = np.linspace(0, shape - sides, DIGEST_WINDOWS).astype(int)
-            parts = [data[:, *map(slice, corner, corner + sides)] for corner in corners]
-        dtype = data.dtype.newbyteorder("<")
-        digest = hashlib.sha256(f"{dtype.str} {[*map(int, data.shape)]}".encode())
-        for part in parts:
-            digest.update(np.ascontiguousarray(np.asarray(part), dtype).data)
-        return digest.hexdigest()
+        return image_digest(self.raster)
 
     def kept_view(self) -> KeptView | None:
         """The view, if it is small and surely suits any image of the same `_identity`."""
@@ -72,7 +60,7 @@ class PreparedImage:
     @cached_property
     def _identity(self) -> Any:
         raster = self.raster
-        if self._tile_size or raster.data.size > DIGEST_VALUES or hasattr(raster.mask, "dask"):
+        if self._tile_size or raster.data.size > KEPT_VALUES or hasattr(raster.mask, "dask"):
             return None
         masks = [
             np.packbits(each).tobytes()
