@@ -30,6 +30,11 @@ def test_a_few_bright_cells_do_not_take_the_first_split():
     assert accuracy(result.recut(3).labels, CELLS * (1 + (NUMBERS % 21 == 0))) > 0.995
 
 
+def test_a_bright_cell_takes_the_first_split_before_its_dark_halo():
+    image = data.cell()
+    assert matched_iou(nl.segment(image, 2).labels, 1 + (image > 122)) > 0.9
+
+
 def test_one_very_bright_channel_does_not_drown_the_others():
     left = COLUMNS < 128
     spots = 25 * np.random.default_rng(1).exponential(size=CELLS.shape) ** 3

@@ -10,15 +10,15 @@ KNEE_POWER = 2.5
 # How much the first threshold is drawn towards unequal classes. 0 is Otsu's rule, 1 Kurita's.
 RARITY = 0.35
 # A spectrum is divided by its length to this power, so that shade counts less than shape.
-SHADE_POWER = 0.5
+SHADE_POWER = 0.4
 # 1 would whiten spectra fully. Less keeps some of the weight of the strong components.
 WHITENING = 0.8
 # A superpixel weighs by the share of its border that is faint, to this power.
-PURITY_POWER = 1.0
+PURITY_POWER = 0.75
 # So many of the first splits of spectra are redrawn by a mixture.
 N_REDRAWN = 4
 # The height of a merge, in noise deviations, that the automatic count takes for noise.
-NOISE_HEIGHT = 0.08
+NOISE_HEIGHT = 0.11
 # The weight of the values beside a block of texture or pretrained features.
 VALUES_WEIGHT = 0.9
 
@@ -60,6 +60,8 @@ LEAST_GAIN, CLEAN_CUT = 0.02, 0.9
 NOISE_GAIN = 0.35
 # Classes are only noise if their squared gap is within this many typical squared steps.
 NOISY_GAP = 12
+# A class that holds this share of the image is its ground.
+WHOLE_GROUND = 0.8
 # Rare things stand clear of a ground if their gap is this many of the ground's deviations.
 CLEAR_OF_GROUND = 10
 

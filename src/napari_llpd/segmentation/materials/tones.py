@@ -94,6 +94,11 @@ def _knee(graph: SuperpixelGraph, values: NDArray[f32], noise: float, is_colour:
         if plain and plain.gap > constants.CLEAR_OF_GROUND * values[values <= plain.level].std():
             return np.inf
     is_bright = logs > cut.level
+    if graph.sizes[is_bright].sum() > constants.WHOLE_GROUND * graph.sizes.sum():
+        # That only took something dark off the ground, whose tail is then the bright things on it.
+        plain = best_cut(values[:, np.newaxis], graph.sizes)
+        if plain and plain.share > constants.PEAK_SHARE and plain.level > quantile(values, 0.5):
+            return np.inf
     order = np.argsort(values[is_bright])
     running = graph.sizes[is_bright][order].cumsum()
     usual, high = values[is_bright][order[running.searchsorted(running[-1] * np.array([0.5, 0.9]))]]
