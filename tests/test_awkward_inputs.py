@@ -1,6 +1,5 @@
 """Inputs that break comparable tools, with the right result for each."""
 
-
 import dask.array as da
 import numba
 import numpy as np

@@ -14,8 +14,8 @@ import numpy as np
 from scipy import ndimage
 
 import napari_llpd as nl
-from tests.benchmarks import labelled
-from tests.benchmarks.measuring import duration, median_seconds, print_table
+from tests.benchmarks.common import labelled
+from tests.benchmarks.common.measuring import duration, median_seconds, print_table
 
 load_set, load_scene = cache(labelled.load_set), cache(labelled.load_scene)
 

@@ -10,8 +10,8 @@ from scipy.ndimage import gaussian_filter1d
 
 import napari_llpd as nl
 from napari_llpd.detection.detect import TargetDetector
-from tests.benchmarks import inputs
-from tests.benchmarks.measuring import duration, print_table, time_and_memory
+from tests.benchmarks.common import inputs
+from tests.benchmarks.common.measuring import duration, print_table, time_and_memory
 from tests.benchmarks.scenes import load_scenes
 from tests.benchmarks.spectra import run_table
 

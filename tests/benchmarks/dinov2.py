@@ -14,7 +14,7 @@ import numpy as np
 from skimage import data, transform
 
 from napari_llpd.features.pretrained.weights import REPOSITORY, REVISION, load_network
-from tests.benchmarks.measuring import duration, print_table, seconds
+from tests.benchmarks.common.measuring import duration, print_table, seconds
 
 # A 481×321 photograph, to the nearest whole cell.
 SHAPE = (322, 476)
@@ -60,7 +60,9 @@ def main() -> None:
         for _ in range(N_TURNS):
             time.sleep(REST_SECONDS)
             turns.append((seconds(lambda: network(picture)), theirs(picture)[0]))
-    cosines = (found * expected).sum(axis=1) / np.linalg.norm([found, expected], axis=2).prod(axis=0)
+    cosines = (found * expected).sum(axis=1) / np.linalg.norm([found, expected], axis=2).prod(
+        axis=0
+    )
     ours, other = np.median(turns, axis=0)
     row = [f"{cosines.min():.6f}", duration(ours), duration(other), f"{other / ours:.2f}"]
     print_table(["Least cosine", "Ours", "transformers", "Ratio"], [row])

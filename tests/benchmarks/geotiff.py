@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 import rasterio
 
-from tests.benchmarks import inputs
-from tests.benchmarks.measuring import duration, print_table
+from tests.benchmarks.common import inputs
+from tests.benchmarks.common.measuring import duration, print_table
 
 TILED = {"tiled": True, "blockxsize": 512, "blockysize": 512}
 KINDS = {

@@ -21,8 +21,8 @@ from napari_llpd.hierarchy.result import Levels
 from napari_llpd.hierarchy.segment import solver_options
 from napari_llpd.hierarchy.settings import HierarchySettings
 from napari_llpd.superpixels.oversegmentation import Oversegmentation, oversegment
-from tests.benchmarks import bsds
-from tests.benchmarks.bsds import Row
+from tests.benchmarks.common import bsds
+from tests.benchmarks.common.bsds import Row
 
 TIMES = tuple(2_048_000 / 2**step for step in range(12))
 # With cut="support" a level's time is its plateau's, which is shorter.

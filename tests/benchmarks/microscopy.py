@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 import napari_llpd as nl
-from tests.benchmarks.labelled import NUCLEI_SETS, SETS, load_set, matched_iou, shaded
-from tests.benchmarks.measuring import print_table
+from tests.benchmarks.common.labelled import NUCLEI_SETS, SETS, load_set, matched_iou, shaded
+from tests.benchmarks.common.measuring import print_table
 
 KMEANS_SAMPLE = 20_000
 

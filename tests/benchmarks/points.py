@@ -17,7 +17,7 @@ from sklearn.cluster import HDBSCAN, SpectralClustering
 
 from napari_llpd.llpd.spanning_tree import euclidean_tree
 from napari_llpd.points.estimator import LLPDClustering
-from tests.benchmarks import point_sets
+from tests.benchmarks.common import point_sets
 
 # The defaults were chosen on seeds 0 to 9.
 SEEDS = range(100, 130)

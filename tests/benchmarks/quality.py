@@ -13,8 +13,9 @@ import numpy as np
 from tqdm import tqdm
 
 import napari_llpd as nl
-from tests.benchmarks import bsds, hierarchy_rows, peers
-from tests.benchmarks.bsds import THESIS_COUNTS, Row, Sample
+from tests.benchmarks import hierarchy_rows
+from tests.benchmarks.common import bsds, peers
+from tests.benchmarks.common.bsds import THESIS_COUNTS, Row, Sample
 
 THESIS_PRESETS = ("L2I", "LLPDI", "L2E", "LLPDE", "L2E-sa", "LLPDE-sa", "L2E-sb", "LLPDE-sb")
 REGIONS_COUNTS = (2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 35)

@@ -13,9 +13,9 @@ from skimage import segmentation
 from sklearn.cluster import KMeans, MiniBatchKMeans
 
 import napari_llpd as nl
-from tests.benchmarks import inputs
-from tests.benchmarks.measuring import duration, print_table, time_and_memory
-from tests.benchmarks.peers import opencv_graph
+from tests.benchmarks.common import inputs
+from tests.benchmarks.common.measuring import duration, print_table, time_and_memory
+from tests.benchmarks.common.peers import opencv_graph
 from tests.benchmarks.speed import opencv_slic
 
 HEADER = ["Job", "Input", "Time", "MB", "Fastest peer", "Its time", "Its MB", "Times as fast"]

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 
 import napari_llpd as nl
-from tests.benchmarks import inputs
-from tests.benchmarks.labelled import SCENES, load_scene, matched_accuracy
-from tests.benchmarks.measuring import duration, median_seconds, print_table
+from tests.benchmarks.common import inputs
+from tests.benchmarks.common.labelled import SCENES, load_scene, matched_accuracy
+from tests.benchmarks.common.measuring import duration, median_seconds, print_table
 
 MIXTURE_SAMPLE = 10_000
 

@@ -15,7 +15,7 @@ from scipy.optimize import linear_sum_assignment, nnls
 
 import napari_llpd as nl
 from napari_llpd.samples import hyperspectral_library, hyperspectral_scene
-from tests.benchmarks.measuring import duration, median_seconds, print_table, seconds
+from tests.benchmarks.common.measuring import duration, median_seconds, print_table, seconds
 
 
 def mixed_scenes(folder):

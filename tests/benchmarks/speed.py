@@ -15,9 +15,9 @@ from scipy import ndimage
 from skimage import segmentation
 
 import napari_llpd as nl
-from tests.benchmarks import bsds
-from tests.benchmarks.measuring import duration, print_table, seconds
-from tests.benchmarks.peers import opencv_graph, skimage_felzenszwalb
+from tests.benchmarks.common import bsds
+from tests.benchmarks.common.measuring import duration, print_table, seconds
+from tests.benchmarks.common.peers import opencv_graph, skimage_felzenszwalb
 
 N_IMAGES, N_ROUNDS = 10, 3
 

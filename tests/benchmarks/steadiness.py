@@ -9,8 +9,8 @@ import sys
 import numpy as np
 
 import napari_llpd as nl
-from tests.benchmarks import bsds
-from tests.benchmarks.measuring import print_table
+from tests.benchmarks.common import bsds
+from tests.benchmarks.common.measuring import print_table
 
 CROP = np.s_[3:, 3:]
 

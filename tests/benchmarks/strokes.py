@@ -16,8 +16,8 @@ from skimage import color, filters, morphology, segmentation
 from tqdm import tqdm
 
 import napari_llpd as nl
-from tests.benchmarks import bsds
-from tests.benchmarks.measuring import duration, print_table, seconds
+from tests.benchmarks.common import bsds
+from tests.benchmarks.common.measuring import duration, print_table, seconds
 
 SMALLEST_SHARE, REACH = 0.005, 60
 

@@ -15,8 +15,8 @@ import psutil
 import zarr
 
 import napari_llpd as nl
-from tests.benchmarks import inputs
-from tests.benchmarks.measuring import duration, print_table, seconds_and_megabytes
+from tests.benchmarks.common import inputs
+from tests.benchmarks.common.measuring import duration, print_table, seconds_and_megabytes
 
 SHIFT = 3
 
@@ -81,7 +81,7 @@ def agreement_of(image, count, channel_axis):
 
 
 def agreement():
-    from tests.benchmarks import bsds
+    from tests.benchmarks.common import bsds
 
     groups = {
         "40 BSDS val photographs": [(s.image, 10, -1) for s in bsds.load_split("val", n_images=40)],

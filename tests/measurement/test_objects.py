@@ -7,7 +7,7 @@ import napari_llpd as nl
 from napari_llpd.measurement.objects import separate_objects
 from napari_llpd.measurement.separation import basins
 from napari_llpd.measurement.separation.depths import depths
-from tests.benchmarks.labelled import object_f1
+from tests.benchmarks.common.labelled import object_f1
 from tests.measurement.clumps import KINDS, clumps
 
 

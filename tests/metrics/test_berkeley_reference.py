@@ -5,7 +5,7 @@ import pytest
 from scipy.io import loadmat
 
 from napari_llpd import metrics
-from tests.benchmarks import bsds
+from tests.benchmarks.common import bsds
 
 
 @pytest.fixture(scope="module")

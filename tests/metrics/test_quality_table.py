@@ -5,7 +5,8 @@ import pytest
 from PIL import Image
 from scipy.io import savemat
 
-from tests.benchmarks import bsds, quality
+from tests.benchmarks import quality
+from tests.benchmarks.common import bsds
 
 COLUMNS = np.tile(np.arange(100), (8, 1))
 

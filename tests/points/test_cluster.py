@@ -9,7 +9,7 @@ from napari_llpd.points import cluster
 from napari_llpd.points.cluster import cluster_points
 from napari_llpd.points.denoising import elbow_threshold, precluster_means
 from napari_llpd.points.settings import ClusterSettings
-from tests.benchmarks import point_sets
+from tests.benchmarks.common import point_sets
 from tests.references import accuracy
 
 DENOISINGS = ["remove", "average", "none"]

@@ -1,4 +1,4 @@
-"""The classifier's tuned values. `tests/benchmarks/fit_classifier.py` varies them.
+"""The classifier's tuned values. `tests/benchmarks/fitting/classifier.py` varies them.
 
 A saved file holds what was learnt with them, so they can change without harm to it.
 """

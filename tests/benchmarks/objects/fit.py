@@ -16,8 +16,8 @@ from napari_llpd.images.raster import as_raster
 from napari_llpd.measurement.separation import constants
 from napari_llpd.measurement.separation.joining import CUES, cues, join, object_sizes, weighed
 from napari_llpd.measurement.separation.landscape import mask_basins
-from tests.benchmarks.labelled import NUCLEI_SETS, load_set, object_f1
-from tests.benchmarks.measuring import print_table
+from tests.benchmarks.common.labelled import NUCLEI_SETS, load_set, object_f1
+from tests.benchmarks.common.measuring import print_table
 from tests.benchmarks.objects.recipe import top_hat_mask
 from tests.measurement.clumps import KINDS, clumps
 

@@ -9,8 +9,8 @@ import numpy as np
 from skimage.measure import regionprops_table
 
 import napari_llpd as nl
-from tests.benchmarks.labelled import NUCLEI_SETS, load_set, object_f1, shaded
-from tests.benchmarks.measuring import duration, median_seconds, print_table
+from tests.benchmarks.common.labelled import NUCLEI_SETS, load_set, object_f1, shaded
+from tests.benchmarks.common.measuring import duration, median_seconds, print_table
 from tests.benchmarks.objects.recipe import top_hat_mask, watershed_objects
 
 # The columns that `measure` has.

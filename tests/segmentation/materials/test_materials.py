@@ -6,7 +6,7 @@ from scipy.ndimage import gaussian_filter
 
 import napari_llpd as nl
 from napari_llpd.samples import hyperspectral_scene
-from tests.benchmarks.labelled import SCENES, load_scene, matched_accuracy
+from tests.benchmarks.common.labelled import SCENES, load_scene, matched_accuracy
 from tests.benchmarks.scenes import METHODS
 from tests.references import accuracy, disc
 

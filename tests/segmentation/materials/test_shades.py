@@ -7,7 +7,7 @@ from scipy.ndimage import gaussian_filter
 from skimage import data
 
 import napari_llpd as nl
-from tests.benchmarks.labelled import matched_iou
+from tests.benchmarks.common.labelled import matched_iou
 from tests.references import accuracy
 
 ROWS, COLUMNS = np.indices((256, 256))

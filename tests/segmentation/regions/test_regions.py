@@ -6,7 +6,7 @@ import napari_llpd as nl
 from napari_llpd.segmentation.regions.block_cues import N_COMPONENTS, profile_cues
 from napari_llpd.segmentation.regions.border_cues import log_cues
 from napari_llpd.segmentation.regions.constants import VALUE_CUES
-from tests.benchmarks import bsds
+from tests.benchmarks.common import bsds
 from tests.benchmarks.quality import NOISES
 from tests.benchmarks.steadiness import steadiness
 

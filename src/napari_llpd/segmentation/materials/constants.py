@@ -1,4 +1,4 @@
-"""The tuned constants. `tests.benchmarks.fit_materials` fits those of the first group."""
+"""The tuned constants. `tests.benchmarks.fitting.materials` fits those of the first group."""
 
 # Stained, grey and colour images are denoised as if their grain were this many times stronger.
 GRAIN_GAIN = 2.0

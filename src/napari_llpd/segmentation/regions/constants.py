@@ -1,4 +1,4 @@
-"""The tuned values of "regions". tests/benchmarks/fit_regions.py prints the weights."""
+"""The tuned values of "regions". tests/benchmarks/fitting/regions.py prints the weights."""
 
 # Each cue's floor. The log-odds of an outline are bias + Σ weight · log(cue + floor).
 VALUE_CUES = {

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tests.benchmarks.bsds import THESIS_COUNTS, Row
+from tests.benchmarks.common.bsds import THESIS_COUNTS, Row
 
 # (scale, smallest segment in pixels): for each, the best eight of a wider grid on train images.
 _SKIMAGE_SETTINGS = [

@@ -1,6 +1,6 @@
 """How the classifier's scores depend on its constants, and what choosing them costs.
 
-    python -m tests.benchmarks.fit_classifier
+    python -m tests.benchmarks.fitting.classifier
 
 Each main constant is lowered and raised in turn. The last row scores each set or scene with the
 variant that is best on all the others.
@@ -12,8 +12,8 @@ import numpy as np
 
 import napari_llpd as nl
 from napari_llpd.classification import constants
-from tests.benchmarks import labelled
-from tests.benchmarks.measuring import print_table
+from tests.benchmarks.common import labelled
+from tests.benchmarks.common.measuring import print_table
 
 SCORES = ("Strokes", "Carried", "Five pixels", "Away")
 VARIED = ("WHITENING", "GUESSED_NOISE", "PRIOR_POWER", "PATH_WEIGHT", "NEARBY_WEIGHT")

@@ -1,6 +1,6 @@
 """Fit the weights of the "regions" preset on BSDS500 train, and score its cutting heights.
 
-Run as `python -m tests.benchmarks.fit_regions [BSDS_FOLDER] [--features NAME]`. It prints the
+Run as `python -m tests.benchmarks.fitting.regions [BSDS_FOLDER] [--features NAME]`. It prints the
 weights for segmentation/regions/constants.py, and then their scores by height.
 """
 
@@ -16,7 +16,7 @@ import napari_llpd as nl
 from napari_llpd.llpd.merging import merge_regions
 from napari_llpd.segmentation.regions.border_cues import CUES, SIZE, log_cues
 from napari_llpd.segmentation.regions.constants import HASTE, VALUE_CUES, WEIGHTS
-from tests.benchmarks import bsds
+from tests.benchmarks.common import bsds
 from tests.benchmarks.quality import REGIONS_HEIGHTS
 
 N_PASSES = 4

@@ -1,6 +1,6 @@
 """Fit the constants of "materials", and score each set with the fit that left it out.
 
-Run as `python -m tests.benchmarks.fit_materials {shades,spectra,count,blocks} [FOLDER]`. Each
+Run as `python -m tests.benchmarks.fitting.materials {shades,spectra,count,blocks} [FOLDER]`. Each
 constant has three levels, tried in a balanced design, and takes the level with the best mean. That
 is harder to overfit than the best of all combinations. Copy the values into `constants.py`.
 """
@@ -15,8 +15,8 @@ import numpy as np
 
 from napari_llpd.segmentation.materials import constants
 from tests.benchmarks import microscopy, scenes
-from tests.benchmarks.labelled import SCENES, SETS, load_scene, load_set
-from tests.benchmarks.measuring import print_table
+from tests.benchmarks.common.labelled import SCENES, SETS, load_scene, load_set
+from tests.benchmarks.common.measuring import print_table
 
 
 def on_set(method, name, folder):

@@ -1,4 +1,4 @@
-"""Time Classify in a real viewer: `python -m tests.benchmarks.classify_widget`.
+"""Time Classify in a real viewer: `python -m tests.benchmarks.viewer.classify`.
 
 Times are medians, in milliseconds, from letting go of the mouse after a stroke: "labels" until the
 map's layer holds the new labels, and "drawn" until the canvas has drawn them, which without a
@@ -20,7 +20,7 @@ from PIL import Image
 from skimage import data
 
 from napari_llpd.plugin.widgets.classify import recent
-from tests.benchmarks.measuring import seconds
+from tests.benchmarks.common.measuring import seconds
 from tests.plugin.classify.painting import (
     canvas_of,
     drag,

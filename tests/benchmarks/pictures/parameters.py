@@ -1,6 +1,6 @@
 """How α, the bandwidth and the number of segments change the thesis's methods, on train.
 
-    python -m tests.benchmarks.parameters
+    python -m tests.benchmarks.pictures.parameters
 
 Prints the tables of docs/llpd.md and redraws its picture.
 """
@@ -12,8 +12,8 @@ from skimage import data
 from tqdm import tqdm
 
 import napari_llpd as nl
-from tests.benchmarks import bsds
-from tests.benchmarks.measuring import print_table
+from tests.benchmarks.common import bsds
+from tests.benchmarks.common.measuring import print_table
 
 N_IMAGES = 50
 PRESETS = ("LLPDI", "L2I")
@@ -22,7 +22,7 @@ SWEEPS = {
     "bandwidth": (0.03, 0.1, 0.3, 1, 3),
     "n_segments": (2, 5, 10, 20, 40),
 }
-PICTURE = Path(__file__).parents[2] / "docs" / "images" / "parameters.jpg"
+PICTURE = Path(__file__).parents[3] / "docs" / "images" / "parameters.jpg"
 
 
 def segment(image, preset, name, value):

@@ -1,6 +1,6 @@
 """Draw the default beside its peers on scikit-image's bundled pictures, for docs/gallery.md.
 
-Run as `python -m tests.benchmarks.gallery [FOLDER]`. The pictures go to docs/images by default.
+Run as `python -m tests.benchmarks.pictures.gallery [FOLDER]`. FOLDER is docs/images by default.
 """
 
 import argparse
@@ -14,7 +14,7 @@ from skimage import data
 from skimage.segmentation import find_boundaries
 
 import napari_llpd as nl
-from tests.benchmarks import peers
+from tests.benchmarks.common import peers
 from tests.benchmarks.quality import NOISES
 
 PICTURES = ("astronaut", "coffee", "chelsea", "rocket", "immunohistochemistry")

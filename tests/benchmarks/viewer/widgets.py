@@ -1,4 +1,4 @@
-"""Time the widgets in a real viewer: `python -m tests.benchmarks.widgets [WORD ...]`.
+"""Time the widgets in a real viewer: `python -m tests.benchmarks.viewer.widgets [WORD ...]`.
 
 Only the rows whose name holds one of the words are run. Times are in milliseconds, and are medians
 of warm runs. "API" is the plain call; "shown" is from the click until the result is drawn; "stall"
@@ -29,7 +29,7 @@ from skimage import data
 
 import napari_llpd as nl
 from napari_llpd.samples import hyperspectral_scene
-from tests.benchmarks.measuring import seconds
+from tests.benchmarks.common.measuring import seconds
 from tests.plugin.driving import (
     close,
     dock,

@@ -1,5 +1,6 @@
-"""Photograph every widget at work: `python -m tests.benchmarks.screenshots FOLDER [NAME ...]`.
+"""Photograph every widget at work.
 
+Run as `python -m tests.benchmarks.pictures.screenshots FOLDER [NAME ...]`.
 It needs a screen of at least 1366×768. The pictures in docs/images are made with it.
 """
 
