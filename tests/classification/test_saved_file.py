@@ -74,7 +74,7 @@ def test_a_function_is_asked_for_again(tmp_path):
     with pytest.raises(ValueError, match="features=function"):
         nl.Classifier.load(path)
     loaded = nl.Classifier.load(path, features=np.square)
-    assert np.array_equal(loaded.predict_proba(image), classifier.predict_proba(image))
+    np.testing.assert_array_equal(loaded.predict_proba(image), classifier.predict_proba(image))
     with pytest.raises(ValueError, match=r"2 features, and .* taught with 1"):
         nl.Classifier.load(path, features=lambda each: np.stack([each, each])).predict(image)
 

@@ -209,9 +209,9 @@ def test_a_time_series_keeps_its_frames(model, tmp_path):
 def test_the_sample_opens_whole(viewer):
     show(viewer, None)
     pause(0.3)
-    zoom = viewer.camera.zoom
+    zoom = viewer.scene.camera.zoom
     viewer.fit_to_view()
-    assert zoom == pytest.approx(viewer.camera.zoom, rel=0.02)
+    assert zoom == pytest.approx(viewer.scene.camera.zoom, rel=0.02)
 
 
 def test_the_micrograph_opens(model):

@@ -88,8 +88,8 @@ class SegmentSettings(TiledSettings, BlockSettings):
         "correct",
         str,
         "Uneven light",
-        "'correct' takes a smooth change of brightness across a grey, colour or stained image for "
-        "uneven light, and removes it. 'keep' is for maps in which that change is the signal.",
+        "'correct' takes a smooth change across the image for uneven light or haze, and removes "
+        "it. 'keep' is for maps in which that change is the signal.",
         choices=("correct", "keep"),
     )
     smoothing: str = setting(

@@ -151,3 +151,18 @@ def test_any_small_image_gets_nested_labels_on_its_valid_pixels(seed, features):
     finer = result.recut(12).labels
     np.testing.assert_array_equal(finer > 0, mask)
     assert len(np.unique(finer * 100 + result.labels)) == len(np.unique(finer))
+
+
+def test_haze_is_no_material_but_a_faint_edge_is():
+    random = np.random.default_rng(0)
+    y, x = np.indices((120, 120))
+    fields, shapes = (y // 20 + x // 20) % 2, np.linalg.qr(random.normal(size=(30, 2)))[0]
+    cover = fields + random.normal(0, 0.3, fields.shape)
+
+    def labels(faint, **settings):
+        cube = 3 + np.dstack([cover, faint]) @ shapes.T + random.normal(0, 0.001, (120, 120, 30))
+        return nl.segment(cube, 2, channel_axis=-1, **settings).labels
+
+    haze = 0.2 * np.sin(x / 40 + y / 70)
+    assert accuracy(labels(haze), fields) > 0.9 > accuracy(labels(haze, shading="keep"), fields)
+    assert accuracy(labels(0.3 * (x > 50)), x > 50) > 0.98

@@ -74,6 +74,9 @@ MOST_ADJACENT = 6
 N_AXES = 8
 # A direction along which superpixels vary by this much, in noise variances, counts for half.
 FAINT_VARIANCE = 0.5
+# Haze varies this many times more across a scene than between neighbours, and holds less than this
+# share of the scene's variance.
+HAZE_SMOOTHNESS, HAZE_SHARE = 20, 0.25
 
 # Merging
 # The unit of squared distance is this quantile of the steps between adjacent superpixels.

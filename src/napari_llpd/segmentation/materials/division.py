@@ -61,7 +61,7 @@ def faint_borders(graph: SuperpixelGraph, points: NDArray[f32]) -> Any:
     from scipy.sparse import coo_array
 
     steps = squared_steps(graph, points)
-    faded = graph.borders / np.square(1 + steps / (quantile(steps, 0.5) + 1e-12))
+    faded = graph.borders / np.square(1 + steps / np.float64(quantile(steps, 0.5) + 1e-12))
     ends = graph.pairs.ravel(), graph.pairs[:, ::-1].ravel()
     return coo_array((faded.astype(f32).repeat(2), ends), shape=(len(points),) * 2)
 

@@ -78,7 +78,8 @@ class Materials(Method):
     @cached_property
     def _place(self) -> Placing:
         if self._has_spectra:
-            return partial(_project, fit_metric(self.graph, self._samples).astype(f32))
+            axes = fit_metric(self.graph, self._samples, self.settings.shading == "correct")
+            return partial(_project, axes.astype(f32))
         is_lit = "noise" in self.summary.measurements.samples and self.settings.shading == "correct"
         is_colour = self.summary.feature_map.colour_space in ("lab", "luv")
         shading = fit_shading(self.graph) if is_lit else None

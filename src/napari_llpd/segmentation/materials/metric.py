@@ -14,7 +14,9 @@ MOST_ROWS = 8192
 LEAST_VARIANCE, LEAST_RATIO = 1e-8, 1e-4
 
 
-def fit_metric(graph: SuperpixelGraph, samples: NDArray[f32]) -> NDArray[np.float64]:
+def fit_metric(
+    graph: SuperpixelGraph, samples: NDArray[f32], ignores_haze: bool
+) -> NDArray[np.float64]:
     """Axes that whiten the local scatter, and damp the directions that hold little else.
 
     `samples` are (superpixels, samples, features).
@@ -32,13 +34,36 @@ def fit_metric(graph: SuperpixelGraph, samples: NDArray[f32]) -> NDArray[np.floa
     excess = np.trace(whitening.T @ between @ whitening) / (constants.MOST_ADJACENT * len(scatter))
     scatter += constants.ADJACENT_SHARE * (between / max(excess, 1) - scatter)
 
-    axes = _whitening(scatter, constants.WHITENING)
-    axes /= np.sqrt(np.trace(axes.T @ scatter @ axes) / len(axes))
     centred = graph.means - np.average(graph.means, axis=0, weights=graph.sizes)
-    variances, directions = np.linalg.eigh(axes.T @ _scatter(centred, graph.sizes) @ axes)
+    total = _scatter(centred, graph.sizes)
+    axes = _whitening(scatter, constants.WHITENING)
+    if ignores_haze:
+        haze = np.linalg.qr(axes.T @ _haze(total, gaps, len(centred)))[0]
+        axes -= axes @ haze @ haze.T
+    axes /= np.sqrt(np.trace(axes.T @ scatter @ axes) / len(axes))
+    variances, directions = np.linalg.eigh(axes.T @ total @ axes)
     variances, directions = variances[-constants.N_AXES :], directions[:, -constants.N_AXES :]
     axes = axes @ directions * (variances / (variances + constants.FAINT_VARIANCE))
     return axes / (np.sqrt(np.trace(axes.T @ scatter @ axes)) or 1)
+
+
+def _haze(total: NDArray[np.float64], gaps: NDArray[np.float64], count: int) -> NDArray[np.float64]:
+    """As columns, the faint spectra that rise and fall across the scene without any edge.
+
+    Haze and water vapour do so, and whitening would let them outweigh the materials. They are
+    maximum autocorrelation factors (Switzer and Green 1984) of the `gaps` between superpixels.
+    """
+    if not len(gaps):
+        return total[:, :0]
+    steps = _whitening(_scatter(gaps, np.ones(len(gaps))) / 2, 1)
+    variances, directions = np.linalg.eigh(steps.T @ total @ steps)
+    is_smooth = variances > constants.HAZE_SMOOTHNESS
+    factors = steps @ directions[:, is_smooth] / np.sqrt(variances[is_smooth])
+    spectra = total @ factors
+    # A border right across the scene would be more than this share of the gaps.
+    edges = np.quantile(np.abs(gaps @ factors), 1 - 0.1 / np.sqrt(count), axis=0)
+    is_faint = np.square(spectra).sum(axis=0) < constants.HAZE_SHARE * total.trace()
+    return spectra[:, is_faint & (edges < 1)]
 
 
 def _typicality(rows: NDArray[np.float64], reach: float) -> NDArray[np.float64]:
