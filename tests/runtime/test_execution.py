@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import numba
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -42,6 +46,12 @@ def test_a_kernel_runs_where_it_cannot_be_cached(monkeypatch):
 
 
 def test_blas_gets_its_threads_back_after_the_last_job():
+    # The limit is the whole process's, and other tests' viewers may still be measuring a layer.
+    script = f"import {__name__} as module; module.check_blas_threads()"
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[2])
+
+
+def check_blas_threads():
     def threads():
         # Other packages may bring copies of BLAS that the jobs never use.
         libraries = [item for item in threadpool_info() if "numpy" in item["filepath"]]
