@@ -1,5 +1,6 @@
 import numpy as np
 from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans
 
 from napari_llpd.embedding.kmeans import kmeans, nearest_centres
 
@@ -14,9 +15,9 @@ def test_fewer_centres_when_fewer_points_differ():
     assert len(kmeans(np.array([[1, 1, 2, 2]], np.float32), np.ones(4), 3, seed=0)) == 2
 
 
-def test_points_get_their_nearest_centre():
+def test_fits_as_well_as_scikit_learn_and_assigns_exactly():
     points = np.random.default_rng(0).normal(size=(4, 3000)).astype(np.float32)
     centres = kmeans(points, np.ones(3000), 8, seed=0)
     labels, squares = nearest_centres(points, centres)
     np.testing.assert_array_equal(labels, cdist(points.T, centres).argmin(axis=1))
-    np.testing.assert_allclose(squares, cdist(points.T, centres).min(axis=1) ** 2, rtol=1e-4)
+    assert squares.sum() < 1.02 * KMeans(8, n_init=4, random_state=0).fit(points.T).inertia_

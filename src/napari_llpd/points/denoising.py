@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..embedding.kmeans import lloyd
 from ..llpd.dendrogram import Dendrogram
 from ..llpd.kd_tree import KDTree, Matrix
 from ..llpd.queries import kth_distances
@@ -143,15 +144,14 @@ def precluster_means(points: Matrix, size: int, seed: int) -> Matrix:
     count = max(1, round(totals[-1] / size))
     steps = np.arange(count) + np.random.default_rng(seed).random()
     means = points[totals.searchsorted(steps * (totals[-1] / count) * (1 - 1e-12))]
-    weighted = points.T * weights
-    for _ in range(LLOYD_ROUNDS):
-        owners = KDTree.build(means).nearest(points, 1)[1][:, 0]
-        sizes = np.bincount(owners, weights)
-        sums = np.stack([np.bincount(owners, column) for column in weighted], axis=1)
-        stays = sizes >= min(size / 2, sizes.max())
-        means = sums[stays] / sizes[stays, np.newaxis]
+
+    def nearest(_: Matrix, centres: Matrix) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+        squares, owners = KDTree.build(centres).nearest(points, 1)
+        return owners.ravel(), squares.ravel()
+
+    _, means, sizes = lloyd(points.T, weights, means, nearest, LLOYD_ROUNDS, size / 2)
     # A stack of equal points cannot be divided, so its mean is repeated to keep its weight.
-    return means.repeat(np.maximum(sizes[stays] // size, 1).astype(int), axis=0)
+    return means.repeat(np.maximum(sizes // size, 1).astype(int), axis=0)
 
 
 def _crowding(points: Matrix, index: KDTree) -> NDArray[np.float64]:
