@@ -14,9 +14,9 @@ from ..images.probes import occupied_share
 from ..images.raster import Raster
 from ..runtime import checkpoint
 from .patches import (
-    extreme_patches,
+    find_extremes,
     flat_bands,
-    most_extreme,
+    patches_at,
     sample_patches,
     stack_samples,
     varying_patches,
@@ -61,7 +61,13 @@ class Tiles:
             ]
             samples, extremes = zip(*compute_tiles(tasks, "Reading the image"), strict=True)
             # The range must not depend on whether the sample meets a rare object.
-            return stack_samples([*samples, *most_extreme(list(extremes), side[0])])
+            reaches, positions = map(np.array, zip(*extremes, strict=True))
+            best, read_tiles = reaches.argmax(axis=0), np.flatnonzero(weights)
+            tasks = [
+                delayed(patches_at)(self.windows[read_tiles[at]], positions[at, best == at], side)
+                for at in np.unique(best)
+            ]
+            return stack_samples([*samples, *compute_tiles(tasks, "Reading the extremes")])
 
         sample = draw(np.prod(shapes, axis=1), search=False)
         if occupied_share(sample) < SPARSE_SHARE:
@@ -78,7 +84,7 @@ class Tiles:
 def _patches(
     window: Raster, share: float, seed: Any, side: Any, search: bool
 ) -> tuple[Raster, Any]:
-    return sample_patches(window, share, seed, side, search), extreme_patches(window, side)
+    return sample_patches(window, share, seed, side, search), find_extremes(window)
 
 
 def _count_data(window: Raster) -> int:

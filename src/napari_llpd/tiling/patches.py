@@ -30,11 +30,11 @@ def sample_patches(
     inside: Any = np.flatnonzero(raster.mask) if raster.mask is not None else []
     inside = pixels_with_data(raster) if search else inside
     flat = random.choice(inside if len(inside) else raster.n_pixels, count)
-    return _patches_at(raster, flat, side)
+    return patches_at(raster, flat, side)
 
 
-def extreme_patches(raster: Raster, side: tuple[int, int]) -> tuple[NDArray[np.float64], Raster]:
-    """How far a few bands reach down and up over a whole 2×2 block, and a patch around each."""
+def find_extremes(raster: Raster) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    """How far a few bands reach down and up over a whole 2×2 block, and at which flat positions."""
     bands = np.setdiff1d(np.arange(raster.n_channels - raster.has_alpha), raster.bad_bands)
     bands = bands[:: 1 + len(bands) // EXTREME_BANDS]
     is_narrow = raster.data.dtype.itemsize <= 2
@@ -46,22 +46,12 @@ def extreme_patches(raster: Raster, side: tuple[int, int]) -> tuple[NDArray[np.f
             np.ascontiguousarray(each[row]).reshape(-1, raster.shape[-1])
             for each in (values, valid)
         )
-        _find_extremes(rows, is_valid, reaches[row], positions[row])
-    return reaches.ravel(), _patches_at(raster, positions.ravel(), side)
-
-
-def most_extreme(found: list[tuple[NDArray[np.float64], Raster]], height: int) -> list[Raster]:
-    """Of all tiles' `extreme_patches`, those that reach farthest."""
-    leading = (slice(None),) * (len(found[0][1].shape) - 2)
-    best = np.argmax([reaches for reaches, _ in found], axis=0)
-    return [
-        found[tile][1].crop((*leading, slice(i * height, (i + 1) * height)))
-        for i, tile in enumerate(best)
-    ]
+        _scan_blocks(rows, is_valid, reaches[row], positions[row])
+    return reaches.ravel(), positions.ravel()
 
 
 @kernel
-def _find_extremes(
+def _scan_blocks(
     rows: NDArray[Any], valid: NDArray[np.bool_], reaches: NDArray[Any], positions: NDArray[np.intp]
 ) -> None:
     down = up = -np.inf
@@ -86,7 +76,7 @@ def varying_patches(raster: Raster, bands: NDArray[np.intp], side: tuple[int, in
         values, missing = read_values(raster, np.array([band]), dtype=np.float64)
         present = np.ma.array(values, mask=False if missing is None else missing)
         positions += [present.argmin(), present.argmax()]
-    return _patches_at(raster, np.array(positions, np.intp), side)
+    return patches_at(raster, np.array(positions, np.intp), side)
 
 
 def flat_bands(raster: Raster) -> NDArray[np.intp]:
@@ -100,7 +90,7 @@ def _varies(raster: Raster, bands: NDArray[np.intp]) -> NDArray[np.bool_]:
     return high > low
 
 
-def _patches_at(raster: Raster, flat: NDArray[np.intp], side: tuple[int, int]) -> Raster:
+def patches_at(raster: Raster, flat: NDArray[np.intp], side: tuple[int, int]) -> Raster:
     *leading, rows, columns = (at[:, None, None] for at in np.unravel_index(flat, raster.shape))
     rows = np.clip(rows - side[0] // 2, 0, raster.shape[-2] - side[0]) + np.arange(side[0])[:, None]
     columns = np.clip(columns - side[1] // 2, 0, raster.shape[-1] - side[1]) + np.arange(side[1])

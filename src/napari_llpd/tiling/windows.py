@@ -14,7 +14,7 @@ from ..images.raster import Raster, Window, cell_shape
 
 # A tile is at most this large, so that a task takes well under a second and little memory.
 TILE_PIXELS = 2**21
-TILE_VALUES = 2**26
+TILE_VALUES = 2**25
 # A memory-mapped image beyond either limit is worked on in tiles.
 WHOLE_PIXELS = 2**25
 WHOLE_VALUES = 2**28
