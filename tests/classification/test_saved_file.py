@@ -35,7 +35,9 @@ def test_a_loaded_classifier_is_the_saved_one_and_goes_on_learning(saved):
     other = 3 * disc((80, 40), seed=1)[0]
     for _ in range(2):
         for image in (disc()[0], other):
-            assert np.array_equal(loaded.predict_proba(image), classifier.predict_proba(image))
+            np.testing.assert_array_equal(
+                loaded.predict_proba(image), classifier.predict_proba(image)
+            )
         for each in (loaded, classifier):
             each.teach(other, {3: [(5, 120)]})
 
@@ -56,7 +58,7 @@ def test_settings_and_band_reduction_are_kept(tmp_path, settings):
     classifier.save(tmp_path / "cube.llpd")
     loaded = nl.Classifier.load(tmp_path / "cube.llpd")
     for image in (cube, cube[::-1] * 1.5):
-        assert np.array_equal(loaded.predict_proba(image), classifier.predict_proba(image))
+        np.testing.assert_array_equal(loaded.predict_proba(image), classifier.predict_proba(image))
 
 
 def test_work_is_saved_before_there_are_two_classes(tmp_path):
@@ -101,7 +103,9 @@ def test_damage_is_reported_or_harmless(saved):
         except ValueError as error:
             errors.append(str(error))
         else:
-            assert np.array_equal(loaded.predict_proba(image), classifier.predict_proba(image))
+            np.testing.assert_array_equal(
+                loaded.predict_proba(image), classifier.predict_proba(image)
+            )
     assert len(errors) > 20
     assert all("is damaged" in error for error in errors)
 
