@@ -251,6 +251,11 @@ def as_array(array: Any) -> Any:
         return dask.array.asarray(array)
 
 
+def finest_level(array: Any) -> Any:
+    """`as_array`, also for napari's multiscale data, which would convert to its coarsest level."""
+    return as_array(array[0] if hasattr(array, "shapes") else array)
+
+
 def spatial_array(array: ArrayLike, shape: tuple[int, ...], name: str) -> Any:
     """Check that an argument holds one number for each pixel."""
     checked = as_array(array)
@@ -286,8 +291,7 @@ def _checked_array(image: Any) -> Any:
             f"image must be an array or a Cube; got the path {image!r}. "
             "Read it with read_cube, or a picture with skimage.io.imread"
         )
-    # napari's multiscale data is a sequence of levels that converts to its coarsest one.
-    data = as_array(image[0] if hasattr(image, "shapes") else image)
+    data = finest_level(image)
     if data.dtype.kind not in "biuf":
         raise TypeError(
             f"image must be an array of real numbers or booleans; got {type(image).__name__} "

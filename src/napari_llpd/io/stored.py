@@ -1,7 +1,6 @@
 """An image as its file lays it out, and the Cube that it becomes."""
 
 import math
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 
 from ..images.cube import Cube
 from ..images.units import conversion, symbol
+from ..runtime import warn
 from .errors import reporting_damage
 
 #: A larger image stays in its file until a part of it is needed.
@@ -83,10 +83,9 @@ class Stored:
         missing = [letter for letter in letters if letter not in self.steps]
         if missing == ["Z"] and "transform" not in self.fields:
             size, unit, _ = self.steps["X"]
-            warnings.warn(
+            warn(
                 f"{self.path.name} gives pixels of {size:g} {symbol(unit) or 'units'} but no "
-                "distance between planes, so sizes are in pixels. Pass spacing= to give it.",
-                stacklevel=2,
+                "distance between planes, so sizes are in pixels. Pass spacing= to give it."
             )
         if missing:
             return {}

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..images.calibration import Calibration
 from ..images.cube import Cube
-from ..images.raster import ChannelAxis, Raster, as_array, as_raster
+from ..images.raster import ChannelAxis, Raster, as_raster, finest_level
 
 
 def paired_frames(
@@ -69,8 +69,7 @@ def _finest(data: Any, name: str) -> Any:
         raise TypeError(
             f"{name} must be an array or a Cube; got the path {data!r}. Read it with read_cube"
         )
-    # napari's multiscale data is a sequence of levels that converts to its coarsest one.
-    return as_array(data[0] if hasattr(data, "shapes") else data)
+    return finest_level(data)
 
 
 def _image_cube(image: Any, labels: Cube, channel_axis: ChannelAxis, rgb: bool | None) -> Cube:

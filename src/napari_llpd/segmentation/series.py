@@ -82,7 +82,7 @@ class SegmentedSeries:
         import pandas as pd
 
         def one(index: int) -> "pd.DataFrame":
-            labels = self.labels.take(index, self.time_axis)
+            labels = self._by_frame[index]
             return label_table(labels, self._frames.raster(index), self.names)
 
         tables = map_with_progress(one, range(len(self._frames)), "Frame")
@@ -132,7 +132,7 @@ class SegmentedSeries:
         def label(index: int) -> Any:
             painted = np.asarray(frames.at("strokes", index))
             if len(np.unique(painted[painted != 0])) < 2:
-                return self.labels.take(index, self.time_axis)
+                return self._by_frame[index]
             return self.frame(index).refine(painted).labels
 
         labels, values, notes = _stacked(frames, label)
@@ -150,6 +150,10 @@ class SegmentedSeries:
         settings = {**self.settings, "n_segments": self._first_count}
         arrays = {name: name for name in self._frames.arrays} | arrays
         return script(image, arrays, settings, self._steps, self.names, strokes)
+
+    @property
+    def _by_frame(self) -> NDArray[Any]:
+        return np.moveaxis(self.labels, self.time_axis, 0)
 
     def _classes(self, action: str) -> Segmentation:
         if self.key is None:

@@ -3,7 +3,6 @@
 import math
 import os
 import re
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
+from ...runtime import warn
 from .. import record
 from ..stored import Step, Stored
 from .bands import wavelengths_in
@@ -59,7 +59,7 @@ def read_envi(path: Path) -> Stored:
     fields |= _unless_wrong(_scale_factors, header, len(data))
     where, steps = read_map_info({field: header.text(field) for field in MAP_FIELDS})
     if header.text("map info") and not where:
-        _warn(f"{header.error('map info', 'a projection and six numbers')} It is left out.")
+        warn(f"{header.error('map info', 'a projection and six numbers')} It is left out.")
     stored = Stored(path, [data], "CYX", fields | where, steps)
     recorded = unquote("".join(header.items(record.KEY.replace("_", " "))))
     return record.with_record(stored, recorded or None)
@@ -167,7 +167,7 @@ def _check_size(data: Path, header: Path, n_bytes: int) -> None:
         raise ValueError(f"{data.name} is not the ENVI data file: {sizes}. Open the header.")
     if size < n_bytes:
         raise ValueError(f"{data.name} is truncated, or its header is wrong: {sizes}.")
-    _warn(f"The end of {data.name} is ignored: {sizes}. Check the header's sizes and data type.")
+    warn(f"The end of {data.name} is ignored: {sizes}. Check the header's sizes and data type.")
 
 
 def _refuse_unsupported(header: Header) -> None:
@@ -192,7 +192,7 @@ def _refuse_unsupported(header: Header) -> None:
 def _dtype(header: Header) -> np.dtype:
     dtype = np.dtype(DATA_TYPES[header.choice("data type", DATA_TYPES)])
     if dtype.itemsize > 1 and not header.text("byte order"):
-        _warn(
+        warn(
             f"{header.path.name} gives no byte order, so it is read as little-endian. "
             "If the picture is noise, add the line 'byte order = 1'."
         )
@@ -225,7 +225,7 @@ def _unless_wrong(read: Callable[..., dict[str, Any]], *arguments: Any) -> dict[
     try:
         return read(*arguments)
     except ValueError as error:
-        _warn(f"{error} The {read.__name__.replace('_', ' ').strip()} are left out.")
+        warn(f"{error} The {read.__name__.replace('_', ' ').strip()} are left out.")
         return {}
 
 
@@ -289,7 +289,3 @@ def _classes(header: Header) -> dict[str, Any]:
 def unnamed(label: int) -> str:
     """What stands in a header's list for a class without a name."""
     return f"Class {label}" if label else "Unclassified"
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, UserWarning, stacklevel=2)

@@ -3,7 +3,6 @@
 import logging
 import re
 import struct
-import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +11,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from ...runtime import warn
 from .. import record
 from ..errors import refuse_choice, reporting_damage
 from ..stored import MAX_EAGER_BYTES, Step, Stored
@@ -140,7 +140,7 @@ def _describe(
     if axes.count("C") > 1:
         axes = axes.replace("C", "Q", axes.count("C") - 1)
     if series.dataoffset is None and any(each is None for each in series):
-        warnings.warn(f"{path.name} lacks some of its planes, which are read as 0.", stacklevel=2)
+        warn(f"{path.name} lacks some of its planes, which are read as 0.")
     extra = [sample.name for sample in page.extrasamples]
     has_alpha = bool(extra) and extra[-1] in ("ASSOCALPHA", "UNASSALPHA")
     n_bands = series.shape[axes.index("C")] - has_alpha if "C" in axes else 1

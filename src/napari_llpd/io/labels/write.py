@@ -16,7 +16,7 @@ from ...images.axes import axis_letters
 from ...images.calibration import calibration_of
 from ...images.cube import Cube
 from ...images.palette import Colour
-from ...images.raster import as_array
+from ...images.raster import finest_level
 from ...runtime import checkpoint
 from ..atomic import replacing
 from ..files import checked_path, open_file
@@ -100,7 +100,7 @@ def write_labels(
 
 
 def _checked_labels(labels: Any) -> Any:
-    data = as_array(labels[0] if hasattr(labels, "shapes") else labels)
+    data = finest_level(labels)
     if data.dtype.kind not in "biuf":
         raise TypeError(f"labels must be an array of whole numbers; got dtype {data.dtype}")
     if data.ndim < 2 or data.size == 0:
