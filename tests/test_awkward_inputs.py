@@ -7,9 +7,10 @@ import pytest
 from skimage import data
 
 import napari_llpd as nl
-from tests.references import accuracy, disc
+from tests.awkward_images import BAD_IMAGES, DISC, INSIDE, ODD_SHAPES, ONE, forms, gaps
+from tests.references import accuracy
 
-DISC, INSIDE = disc()
+FORMS, GAPS = forms(DISC), gaps(DISC)
 EVERYWHERE = np.ones_like(INSIDE)
 JOBS = {
     "slic": nl.slic,
@@ -22,44 +23,6 @@ every_job = pytest.mark.parametrize("job", JOBS.values(), ids=JOBS)
 both_defaults = pytest.mark.parametrize("preset", ["materials", "regions"])
 
 
-def changed(where, value):
-    image = DISC.copy()
-    image[where] = value
-    return image
-
-
-def read_only(image):
-    image.flags.writeable = False
-    return image
-
-
-def salt_and_pepper():
-    draws = np.random.default_rng(1).random(DISC.shape)
-    return np.where(draws < 0.01, DISC.min(), np.where(draws > 0.99, DISC.max(), DISC))
-
-
-FORMS = {
-    "float64": DISC,
-    "uint8": (DISC * 150 + 50).astype(np.uint8),
-    "uint16": (DISC * 3000 + 1000).astype(np.uint16),
-    "int16": (DISC * 3000 - 1500).astype(np.int16),
-    "int64": (DISC * 3000).astype(np.int64) + 10**14,
-    "big-endian": DISC.astype(">f4"),
-    "float16": DISC.astype(np.float16),
-    "bool": DISC > 0.5,
-    "tiny": DISC * 1e-6,
-    "huge": DISC * 1e200,
-    "offset": DISC + 1000,
-    "Fortran": np.asfortranarray(DISC),
-    "read-only": read_only(DISC.copy()),
-    "list": DISC.tolist(),
-    "hot pixel": changed((5, 5), 1000),
-    "largest float": changed((5, 5), np.finfo(np.float32).max).astype(np.float32),
-    "salt and pepper": salt_and_pepper(),
-    "colour": np.dstack([DISC, 0.5 * DISC, 1 - DISC]),
-}
-
-
 @both_defaults
 @pytest.mark.parametrize("image", FORMS.values(), ids=FORMS)
 def test_the_disc_is_found_and_the_input_is_unchanged(image, preset):
@@ -70,19 +33,6 @@ def test_the_disc_is_found_and_the_input_is_unchanged(image, preset):
     np.testing.assert_array_equal(image, before)
 
 
-BORDER = np.pad(np.zeros((112, 112), bool), 8, constant_values=True)
-ONE, ROWS = np.zeros((2, 128, 128), bool)
-ONE[60, 70] = ROWS[50:54] = True
-GAPS = {
-    "one NaN": (changed(ONE, np.nan), {}, ONE),
-    "NaN border": (changed(BORDER, np.nan), {}, BORDER),
-    "infinity": (changed(ONE, -np.inf), {}, ONE),
-    "masked array": (np.ma.array(changed(ROWS, 1e6), mask=ROWS), {}, ROWS),
-    "no-data rows": (changed(ROWS, -9999), {"no_data": -9999}, ROWS),
-    "float32 no-data": (changed(ROWS, -3.4e38).astype("f4"), {"no_data": -3.4e38}, ROWS),
-    "mask": (changed(BORDER, 1e6), {"mask": ~BORDER}, BORDER),
-    "transparent": (np.dstack([DISC, DISC, DISC, ~BORDER]), {}, BORDER),
-}
 every_gap = pytest.mark.parametrize(("image", "keywords", "gap"), GAPS.values(), ids=GAPS)
 
 
@@ -170,7 +120,7 @@ def test_any_count_at_any_bandwidth(preset, bandwidth):
 
 
 @every_job
-@pytest.mark.parametrize("shape", [(1, 1), (1, 500), (500, 1), (7, 9), (3, 4000), (2, 2, 3)])
+@pytest.mark.parametrize("shape", [*ODD_SHAPES, (2, 2, 3)])
 def test_odd_shapes(job, shape):
     labels = job(np.random.default_rng(0).random(shape))
     assert (labels.shape, labels.dtype, labels.min()) == (shape[:2], np.int32, 1)
@@ -209,11 +159,7 @@ def test_own_superpixels_are_used_as_they_are():
 @pytest.mark.parametrize(
     ("image", "keywords", "message"),
     [
-        (np.zeros((0, 5)), {}, r"image.*\(0, 5\)"),
-        (np.zeros(9), {}, r"image.*two axes.*\(9,\)"),
-        (DISC * 1j, {}, "image.*real numbers.*complex"),
-        (np.full((4, 4), "a"), {}, "image.*real numbers"),
-        ("photo.png", {}, "path 'photo.png'.*read_cube"),
+        *((image, {}, "image.*" + message) for image, message in BAD_IMAGES),
         (None, {}, "image.*NoneType"),
         (DISC * np.nan, {}, "image has no valid pixel"),
         (DISC, {"mask": ~EVERYWHERE}, "no valid pixel.*mask"),
