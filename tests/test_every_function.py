@@ -220,5 +220,5 @@ def test_a_misspelt_keyword_and_a_wrong_mask_are_named(name):
 
 @pytest.mark.parametrize("name", MAPS)
 def test_an_image_without_data_is_refused(name):
-    with pytest.raises(ValueError, match="no valid pixel|without data"):
+    with pytest.raises(ValueError, match=r"no valid pixel|without data"):
         run(name, clean(name) * np.nan)
