@@ -13,7 +13,7 @@ from napari_llpd.runtime import checkpoint, kernel, single_threaded_blas, spread
 def test_chunks_come_back_in_order_even_when_nested(monkeypatch, n_threads):
     monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", n_threads)
     found = spread(lambda start, stop: spread(lambda i, _: start + i, stop - start, 1), 7, 3)
-    assert found == [[0, 1, 2], [3, 4, 5], [6]]
+    assert found == [[0], [1, 2], [3, 4], [5, 6]]
 
 
 def test_an_error_in_any_chunk_reaches_the_caller():

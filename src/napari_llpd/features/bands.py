@@ -1,5 +1,6 @@
 """From many bands to a few: which to use, how to weigh them and how to reduce them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,9 +9,11 @@ from numpy.typing import NDArray
 
 from ..images.pixels import fill_gaps, has_data, over_slabs, pixels_with_data, read_values
 from ..images.raster import Raster
+from ..runtime import spread
 from .settings import FeatureSettings
 
 SAMPLE_SIZE, LEVEL_VALUES = 4096, 2**16
+CHUNK_SPECTRA = 1024
 # Far beyond any measurement once that is near 1, and still safe to multiply and add in float32.
 LARGEST = 1e18
 # A band whose mean is this many times the typical value holds a fault.
@@ -40,8 +43,6 @@ class BandMap:
 
     def __call__(self, raster: Raster) -> tuple[NDArray[np.float32], NDArray[np.bool_] | None]:
         """Components as (components, pixels), and the valid pixels, or None if all are."""
-        if (projected := self._projected_in_place(raster)) is not None:
-            return projected, None
         values, missing = read_values(raster, self.bands, self.offset, self.unit)
         valid = None if missing is None else fill_gaps(values, missing, self.means)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -57,21 +58,18 @@ class BandMap:
                 np.fmin(np.fmax(values, -LARGEST), LARGEST, out=values)
         return values, valid
 
-    def _projected_in_place(self, raster: Raster) -> NDArray[np.float32] | None:
-        """Skip the copy and the search for gaps, if a gap could only be NaN and there is none."""
+    def write(self, raster: Raster, out: NDArray[np.float32]) -> NDArray[np.bool_] | None:
+        """Put the components in `out`, and return the valid pixels."""
         is_bare = self.gains is None and not self.by_angle and (self.offset, self.unit) == (0, 1)
-        if (
-            self.projection is None
-            or not is_bare
-            or raster.marks_gaps
-            or len(self.bands) < raster.n_channels
-        ):
-            return None
-        with np.errstate(all="ignore"):
-            values = self.projection @ np.asarray(raster.data, np.float32).reshape(
-                len(self.bands), -1
-            )
-            return values if np.isfinite(values.sum()) else None
+        is_whole = len(self.bands) == raster.n_channels and not raster.marks_gaps
+        if self.projection is not None and is_bare and is_whole:
+            # A gap could only be NaN, which shows in every component, so none is sought.
+            with np.errstate(all="ignore"):
+                spectra = np.asarray(raster.data, np.float32).reshape(len(self.bands), -1)
+                if np.abs(np.matmul(self.projection, spectra, out=out)[0]).max() < LARGEST:
+                    return None
+        out[...], valid = self(raster)
+        return valid
 
 
 def fit_bands(raster: Raster, settings: FeatureSettings) -> BandMap:
@@ -104,8 +102,8 @@ def fit_bands(raster: Raster, settings: FeatureSettings) -> BandMap:
     # Bringing values near 1 first keeps float32 from overflowing or losing them to an offset.
     typical = values[present][:: len(bands)] if present.any() else np.zeros(1)
     offset = 0.0 if by_angle else float(np.median(typical))
-    spread = np.abs(typical - offset)
-    unit = float(np.median(spread[spread > 0])) if spread.any() else 1.0
+    strays = np.abs(typical - offset)
+    unit = float(np.median(strays[strays > 0])) if strays.any() else 1.0
     level = 1.0
     if 1e-6 < unit < 1e6 and abs(offset) < 100 * unit:
         offset, unit, level = 0.0, 1.0, abs(offset) + unit
@@ -117,7 +115,7 @@ def fit_bands(raster: Raster, settings: FeatureSettings) -> BandMap:
     band_map = BandMap(
         bands=bands,
         means=_band_means(values, level),
-        left_out=tuple(np.setdiff1d(offered, bands).tolist()),
+        left_out=tuple(sorted({*offered.tolist()} - {*bands.tolist()})),
         offset=offset,
         unit=unit,
         gains=_equalising_gains(values) if settings.channel_scaling == "each" else None,
@@ -128,7 +126,9 @@ def fit_bands(raster: Raster, settings: FeatureSettings) -> BandMap:
 
 def _band_means(values: NDArray[np.float64], level: float) -> NDArray[np.float32]:
     """Each band's mean, or its median where a fault throws that far beyond the typical `level`."""
-    means = np.nanmean(values, axis=1)
+    means = values.mean(axis=1)
+    if np.isnan(means).any():
+        means = np.nanmean(values, axis=1)
     for band in np.flatnonzero(np.abs(means) > WILD_MEAN * level):
         means[band] = np.nanmedian(values[band])
     return means.astype(np.float32)
@@ -213,12 +213,14 @@ def _projection(
         values, valid = band_map(raster.pixels_at(where))
         return values if valid is None else np.where(valid, values, np.nan)
 
-    spectra = spectra_at(positions)
-    signal = _covariance(spectra)
+    def steps_at(where: NDArray[np.intp]) -> NDArray[np.float32]:
+        return spectra_at(where) - spectra_at(np.minimum(where + 1, raster.n_pixels - 1))
+
+    signal = _covariance(spectra_at, positions)
     whitening = np.eye(n_bands)
     if settings.reduction == "mnf":
         # Neighbours differ mostly by noise.
-        noise = _covariance(spectra - spectra_at(np.minimum(positions + 1, raster.n_pixels - 1)))
+        noise = _covariance(steps_at, positions)
         variances, axes = np.linalg.eigh(noise)
         whitening = axes / np.sqrt(variances.clip(0) + (1e-6 * variances.mean() or 1))
         signal = whitening.T @ signal @ whitening
@@ -226,14 +228,25 @@ def _projection(
     return np.ascontiguousarray((axes * np.where(axes.sum(axis=0) < 0, -1, 1)).T, np.float32)
 
 
-def _covariance(spectra: NDArray[np.float32]) -> NDArray[np.float64]:
-    """Covariance of the columns that have data, without the few that a hot pixel throws far."""
-    usable = spectra[:, np.isfinite(spectra[0])].astype(np.float64)
-    if usable.shape[1] < 2:
-        return np.zeros((len(spectra), len(spectra)))
-    usable -= np.median(usable[:, :: 1 + usable.shape[1] // 64], axis=1, keepdims=True)
-    distances = np.einsum("bp,bp->p", usable, usable)
-    is_near = distances <= (1000 * np.quantile(distances, 0.95) or np.inf)
-    usable = usable if is_near.all() else usable[:, is_near]
-    usable -= usable.mean(axis=1, keepdims=True)
-    return usable @ usable.T / usable.shape[1]
+def _covariance(
+    spectra_at: Callable[[NDArray[np.intp]], NDArray[np.float32]], positions: NDArray[np.intp]
+) -> NDArray[np.float64]:
+    """Covariance of the spectra that have data, without the few that a hot pixel throws far."""
+    few = spectra_at(positions[:: max(len(positions) // 256, 1)])
+    few = few[:, np.isfinite(few[0])].astype(np.float64)
+    if few.shape[1] < 2:
+        return np.zeros((len(few), len(few)))
+    middle = np.sort(few)[:, [few.shape[1] // 2]]
+    squares = np.sort(np.square(few - middle).sum(axis=0))
+    limit = 1000 * squares[int(0.95 * (len(squares) - 1))] or np.inf
+
+    def moments(start: int, stop: int) -> tuple[Any, ...]:
+        centred = spectra_at(positions[start:stop]) - middle
+        is_near = np.einsum("bp,bp->p", centred, centred) < limit
+        centred = centred if is_near.all() else centred[:, is_near]
+        return centred.shape[1], centred.sum(axis=1), centred @ centred.T
+
+    count, total, products = map(
+        sum, zip(*spread(moments, len(positions), CHUNK_SPECTRA), strict=True)
+    )
+    return (products - np.outer(total, total) / count) / count

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from ..runtime import kernel, spread
 
-CHUNK_PIXELS = 2**20
+CHUNK_VALUES = 2**20
 
 
 def robust_range(
@@ -25,7 +25,7 @@ def robust_range(
         _block_extremes(rows, valid_rows, start, stop, lows, highs)
         return np.array([lows.min(axis=1), highs.max(axis=1)])
 
-    found = np.array(spread(extremes, len(valid_rows) - 1, CHUNK_PIXELS // width))
+    found = np.array(spread(extremes, len(valid_rows) - 1, CHUNK_VALUES // rows[:, 0].size))
     if len(found):
         low, high = found[:, 0].min(axis=0), found[:, 1].max(axis=0)
         if (high > low).any():

@@ -105,8 +105,7 @@ def components(raster: Raster, band_map: BandMap) -> tuple[NDArray[np.float32], 
     valid = np.ones(raster.shape, bool)
 
     def convert(rows: slice, slab: Raster) -> None:
-        slab_values, slab_valid = band_map(slab)
-        values[:, rows] = slab_values.reshape(-1, *slab.shape)
+        slab_valid = band_map.write(slab, values[:, rows].reshape(len(values), -1))
         if slab_valid is not None:
             valid[rows] = slab_valid.reshape(slab.shape)
 

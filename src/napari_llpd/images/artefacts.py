@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .pixels import over_slabs, read_values
+from ..runtime import spread
+from .pixels import SLAB_VALUES, over_slabs, read_values
 from .probes import probe
 from .raster import Raster
 
@@ -62,7 +63,8 @@ def without_faulty_lines(raster: Raster) -> Raster:
         return raster
     # To cross the rows of a file or a lazy array, nearly all of it would have to be read.
     axes = (1,) if raster.is_lazy or raster.data.size > 2**28 else (1, 0)
-    lines = [(axis, *line) for axis in axes for line in _faulty_lines(raster, bands, axis)]
+    found = spread(lambda at, _: _faulty_lines(raster, bands, axes[at]), len(axes), 1)
+    lines = [(axis, *line) for axis, each in zip(axes, found, strict=True) for line in each]
     if not lines:
         return raster
     data = raster.data.copy() if len(axes) == 2 else _lazy(raster.data)
@@ -95,25 +97,26 @@ def _used_bands(raster: Raster) -> NDArray[np.intp]:
 
 def _may_have_fill(raster: Raster) -> bool:
     """A quick test that can err only towards yes: a sample's range is no more than the image's."""
-
     values, missing = read_values(probe(raster, N_PROBES), _used_bands(raster), dtype=np.float64)
     levels = np.unique(values if missing is None else values[~missing])[MOST_FILLS:-MOST_FILLS]
     if not len(levels):
         return True
     floor, ceiling = levels[[0, -1]] + NEAR_GAP * np.ptp(levels) * np.array([-1, 1])
 
-    def outliers(_: slice, slab: Raster) -> NDArray[Any]:
-        stored = np.ma.getdata(slab.data)
-        if (
-            floor <= np.fmin.reduce(stored, axis=None)
-            and np.fmax.reduce(stored, axis=None) <= ceiling
-        ):
+    # In the order of memory, which is read twice as fast as slabs of every band are.
+    stored = np.ma.getdata(raster.data).squeeze()
+    stored = stored.transpose(np.argsort(np.abs(stored.strides))[::-1])
+
+    def outliers(start: int, stop: int) -> NDArray[Any]:
+        part = stored[start:stop]
+        if floor <= np.fmin.reduce(part, axis=None) and np.fmax.reduce(part, axis=None) <= ceiling:
             return np.empty(0)
-        found, counts = np.unique(stored[(stored < floor) | (stored > ceiling)], return_counts=True)
+        found, counts = np.unique(part[(part < floor) | (part > ceiling)], return_counts=True)
         outer = _outermost(len(found))
         return found[outer].repeat(np.minimum(counts[outer], FILL_PIXELS))
 
-    found, counts = np.unique(np.concatenate(over_slabs(raster, outliers)), return_counts=True)
+    parts = spread(outliers, len(stored), SLAB_VALUES * len(stored) // stored.size)
+    found, counts = np.unique(np.concatenate(parts), return_counts=True)
     is_new = np.isfinite(found) & (found != raster.no_data)
     if raster.n_channels < MANY_BANDS:
         is_far = np.maximum(levels[0] - found, found - levels[-1]) > FILL_GAP * np.ptp(levels)
@@ -150,9 +153,11 @@ def _faulty_lines(raster: Raster, bands: NDArray[np.intp], axis: int) -> list[tu
     step = raster.shape[1 - axis] // N_CROSSINGS
     window = (slice(step // 2, None, step), slice(None))[:: 1 if axis else -1]
     crossings = raster.crop(window).loaded()
+    # Laid out as (bands, crossings, lines), every step below runs along memory.
+    crossings = crossings if axis else _transposed(crossings)
     values, missing = read_values(crossings, bands)
     values = values if missing is None else np.where(missing, np.nan, values)
-    values = np.moveaxis(values.reshape(-1, *crossings.shape), 1 + axis, 2)
+    values = np.ascontiguousarray(values).reshape(-1, *crossings.shape)
     least, most = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
     # Each band's range without its few most extreme lines. Sorting puts NaN last.
     rank = max(2 * LINE_WIDTH, least.shape[1] // 50)
@@ -161,6 +166,8 @@ def _faulty_lines(raster: Raster, bands: NDArray[np.intp], axis: int) -> list[tu
         margin = (LINE_GAP_OF_SPECTRA if len(bands) >= MANY_BANDS else LINE_GAP) * (high - low)
         floor = np.minimum(low - margin, np.fmin.reduce(low))
         ceiling = np.maximum(high + margin, np.fmax.reduce(high))
+    if not ((most > ceiling) | (least < floor)).any():
+        return []
     # Not every crossing: a wrong gain hardly shows over water or shadow.
     is_beyond = (values > ceiling[:, np.newaxis]) | (values < floor[:, np.newaxis])
     is_wild = (is_beyond.sum(axis=1) > values.shape[1] / 2) & (margin > 0)
@@ -175,6 +182,11 @@ def _faulty_lines(raster: Raster, bands: NDArray[np.intp], axis: int) -> list[tu
         ):
             lines.append((int(bands[row]), place, int(sound[np.abs(sound - place).argmin()])))
     return lines
+
+
+def _transposed(raster: Raster) -> Raster:
+    mask = None if raster.mask is None else raster.mask.T
+    return replace(raster, data=raster.data.swapaxes(1, 2).copy(), mask=mask)
 
 
 def _lazy(data: Any) -> Any:

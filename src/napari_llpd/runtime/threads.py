@@ -57,26 +57,32 @@ def _pool(process: int) -> futures.Executor:
 def spread(task: Callable[[int, int], T], n_items: int, chunk: int) -> list[T]:
     """Run `task(start, stop)` over `range(n_items)` in chunks, on all cores.
 
-    The chunks do not depend on the number of threads, and their results come back in order, so
-    any reduction over them repeats exactly. `NUMBA_NUM_THREADS` limits the threads.
+    The chunks are of like size, at most `chunk`. They do not depend on the number of threads, and
+    their results come back in order, so any reduction over them repeats exactly.
+    `NUMBA_NUM_THREADS` limits the threads.
     """
-    chunk = max(1, chunk)
-    starts = range(0, n_items, chunk)
-    results: list[Any] = [None] * len(starts)
+    n_chunks = -(-n_items // max(1, chunk))
+    # An odd one out would leave one of two cores idle.
+    n_chunks += n_chunks % 2 if 1 < n_chunks < n_items else 0
+    bounds = [n_items * at // max(n_chunks, 1) for at in range(n_chunks + 1)]
+    if n_chunks == 1:
+        checkpoint()
+        return [task(0, n_items)]
+    results: list[Any] = [None] * n_chunks
     tickets = count()
     failed = False
 
     def drain() -> None:
         nonlocal failed
         try:
-            while not failed and (ticket := next(tickets)) < len(starts):
+            while not failed and (ticket := next(tickets)) < n_chunks:
                 checkpoint()
-                results[ticket] = task(starts[ticket], min(starts[ticket] + chunk, n_items))
+                results[ticket] = task(bounds[ticket], bounds[ticket + 1])
         except BaseException:
             failed = True
             raise
 
-    n_threads = min(len(starts), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    n_threads = min(n_chunks, numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
     helpers: list[futures.Future[None]] = []
     # Once the main thread has ended, the pool takes no more work, and this thread does it all.
     with suppress(RuntimeError):
