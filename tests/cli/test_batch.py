@@ -112,6 +112,16 @@ def test_another_exposure_is_no_other_material(tmp_path):
     assert np.mean((found == found[0, 16, 16]) == (nuclei(5) > 700), axis=(1, 2)).min() > 0.98
 
 
+def test_a_material_that_one_file_of_many_has_is_found(tmp_path):
+    for n in range(60):
+        image = nuclei(3, n)
+        image[34:60, 40:76] += np.uint16(400 * (n == 37))
+        save(tmp_path / f"many/{n:02}.tif", image)
+    assert run("many", command="segment -n 3") == 0
+    rare = table().query(f"label == {labels('37_labels.tif')[45, 60]} and size > 500")
+    assert rare["file"].tolist() == ["37.tif"]
+
+
 def test_separately_gives_what_segment_gives(images):
     assert run("in", "--separately", "--region-size", 5, "--format", "ome.zarr") == 0
     expected = nl.segment(nl.read_cube(images / "field4.tif"), 2, region_size=5).labels

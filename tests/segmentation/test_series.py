@@ -94,3 +94,33 @@ def test_bleaching_does_not_make_classes_of_frames(n_frames):
     values = 100 + 300 * truth + np.random.default_rng(0).normal(0, 10, truth.shape)
     values *= np.linspace(1, 0.2, n_frames)[:, None, None]
     assert accuracy(nl.segment(nl.Cube(values, None, axes="TYX"), 2).labels, truth) > 0.97
+
+
+def spots(seed, side=96):
+    y, x = np.indices((side, side))
+    return 1 + (np.sin((y + 3 * seed) / 6) * np.sin(x / 7) > 0.3 + 0.1 * np.sin(seed))
+
+
+def test_another_offset_does_not_make_classes_of_frames():
+    truth, rng = np.array([spots(seed) for seed in range(5)]), np.random.default_rng(0)
+    gains, offsets = np.reshape([(1, 0.2, 1, 3, 0.5), (0, 0, 4000, 0, 9000)], (2, 5, 1, 1))
+    values = (rng.normal(200, 10, truth.shape) + 1000 * (truth == 2)) * gains + offsets
+    assert accuracy(nl.segment(nl.Cube(values, None, axes="TYX"), 2).labels, truth) > 0.97
+
+
+@pytest.mark.parametrize("when", [7, 58, 131])
+def test_a_middling_class_is_found_in_one_frame_of_many(when):
+    truth = np.array([spots(seed, 48) for seed in range(150)])
+    truth[when, 10:30, 14:34] = 3
+    values = np.array([0, 100, 400, 200])[truth] + np.random.default_rng(0).normal(
+        0, 8, truth.shape
+    )
+    labels = nl.segment(nl.Cube(values, None, axes="TYX"), 3).labels
+    assert accuracy(labels[when], truth[when]) > 0.97
+    assert np.mean(labels == labels[when, 20, 24]) < 0.005
+
+
+def test_a_long_series_may_have_one_class():
+    cube, _ = film(20)
+    cube.data[3, :5] = np.nan
+    np.testing.assert_array_equal(nl.segment(cube, 1).labels, np.isfinite(cube.data))

@@ -9,26 +9,28 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..images.cube import Cube
-from ..images.frames import Frames, key_frames
-from ..images.raster import EmptyImageError
-from ..measurement.statistics import write_csv
-from ..measurement.tables import label_table
-from ..runtime import map_with_progress
-from ..superpixels.runs import find_runs
-from ..tiling.scheduling import computed
-from .editing import checked_labels, with_names
-from .key_image import joined, parted
-from .pipeline import segment_raster
-from .presets import resolve
-from .result import Segmentation
-from .script import script
-from .settings import SegmentSettings
+from ...images.cube import Cube
+from ...images.frames import Frames
+from ...images.pixels import has_data
+from ...images.raster import EmptyImageError, Raster
+from ...io.tables import write_csv
+from ...measurement.tables import label_table
+from ...runtime import map_with_progress
+from ...superpixels.runs import find_runs
+from ...tiling.scheduling import computed
+from ..editing import checked_labels, with_names
+from ..pipeline import segment_raster
+from ..presets import resolve
+from ..result import Segmentation
+from ..script import script
+from ..settings import SegmentSettings
+from .classes import Classes, find_classes
+from .key_frames import key_frames
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..classification.classifier import Classifier
+    from ...classification.classifier import Classifier
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,19 +44,16 @@ class SegmentedSeries:
         has the narrowest unsigned type that holds them. A frame without a valid pixel is 0.
     label_values : int32 array
         The labels in use in any frame.
-    key : Segmentation or None
-        With materials, that of the few frames, side by side, on which the classes were found.
     names, settings, notes
         As for a `Segmentation`.
     """
 
     labels: NDArray[Any]
     label_values: NDArray[np.int32]
-    key: Segmentation | None
     settings: SegmentSettings
     notes: tuple[str, ...]
     _frames: Frames
-    _key_frames: tuple[int, ...] = ()
+    _classes: Classes | None = None
     _steps: tuple[str, ...] = ()
     _first_count: int | None = None
     names: dict[int, str] = field(default_factory=dict)
@@ -66,6 +65,11 @@ class SegmentedSeries:
     @property
     def time_axis(self) -> int:
         return self._frames.time_axis
+
+    @property
+    def key(self) -> Segmentation | None:
+        """With materials, the few frames on which the classes were found, side by side."""
+        return self._classes and self._classes.key
 
     @property
     def shares_classes(self) -> bool:
@@ -94,36 +98,42 @@ class SegmentedSeries:
 
     def recut(self, n_segments: int | None) -> "SegmentedSeries":
         """A new result with another number of segments. Every frame is labelled again."""
-        if self.key is None:
+        if self._classes is None:
             return _each_apart(self._frames, replace(self.settings, n_segments=n_segments))
-        return _shared(self._frames, self._key_frames, self.key.recut(n_segments))
+        return _shared(
+            self._frames, replace(self._classes, key=self._classes.key.recut(n_segments))
+        )
 
     def merge(self, labels: Iterable[int]) -> "SegmentedSeries":
         """A new result in which these classes are one, in every frame."""
         first, *others = chosen = checked_labels(labels, self.label_values) or [0]
-        key = self._classes("merge").merge(chosen)
+        classes = self._shared_for("merge")
+        classes = replace(classes, key=classes.key.merge(chosen))
         table = np.arange(self.label_values.max() + 1).astype(self.labels.dtype)
         table[others] = first
-        return replace(self, labels=table[self.labels], notes=key.notes, **_described(key))
+        return replace(self, labels=table[self.labels], **_described(classes))
 
     def split(self, label: int) -> "SegmentedSeries":
         """A new result in which this class is two, in every frame. No other pixel changes."""
-        key = self._classes("split").split(label)
-        new = int(key.label_values[-1])
+        classes = self._shared_for("split")
+        classes = replace(classes, key=classes.key.split(label))
+        new = int(classes.key.label_values[-1])
         labels = self.labels.astype(np.promote_types(self.labels.dtype, np.min_scalar_type(new)))
-        halves = _carried(self._frames, self._key_frames, key, only=[label, new])[0]
-        for ours, found in zip(
-            *(np.moveaxis(a, self.time_axis, 0) for a in (labels, halves)), strict=True
-        ):
-            ours[(ours == label) & (found == new)] = new
-        return replace(self, labels=labels, notes=key.notes, **_described(key))
+        halves = _labeller(self._frames, classes, only=[label, new])
+
+        def split_frame(index: int) -> None:
+            ours = np.moveaxis(labels, self.time_axis, 0)[index]
+            if (is_split := ours == label).any():
+                ours[is_split & (computed(halves(index)) == new)] = new
+
+        map_with_progress(split_frame, range(len(self._frames)), "Frame")
+        return replace(self, labels=labels, **_described(classes))
 
     def rename(self, names: Mapping[int, str]) -> "SegmentedSeries":
         """A new result in which these labels have these names."""
         joined = with_names(self.names, names, self.label_values)
-        return replace(
-            self, labels=self.labels.copy(), names=joined, key=self.key and self.key.rename(names)
-        )
+        classes = self._classes and replace(self._classes, key=self._classes.key.rename(names))
+        return replace(self, labels=self.labels.copy(), names=joined, _classes=classes)
 
     def refine(self, strokes: Any) -> "SegmentedSeries":
         """A new result in which the frames that have strokes of two or more labels follow them."""
@@ -138,12 +148,18 @@ class SegmentedSeries:
         labels, values, notes = _stacked(frames, label)
         steps = (*self._steps, "refine({strokes})")
         return replace(
-            self, labels=labels, label_values=values, key=None, notes=notes, names={}, _steps=steps
+            self,
+            labels=labels,
+            label_values=values,
+            notes=notes,
+            names={},
+            _classes=None,
+            _steps=steps,
         )
 
     def classifier(self) -> "Classifier":
         """The shared classes, to apply to other images."""
-        return _taught(self._frames, self._key_frames, self._classes("classifier"))
+        return self._shared_for("classifier").classifier.copy()
 
     def to_python(self, image: str = "image", strokes: str = "strokes", **arrays: str) -> str:
         """A script that repeats this result exactly. See `Segmentation.to_python`."""
@@ -155,13 +171,13 @@ class SegmentedSeries:
     def _by_frame(self) -> NDArray[Any]:
         return np.moveaxis(self.labels, self.time_axis, 0)
 
-    def _classes(self, action: str) -> Segmentation:
-        if self.key is None:
+    def _shared_for(self, action: str) -> Classes:
+        if self._classes is None:
             raise ValueError(
                 f"{action} needs classes that all frames share, but here each frame has its own "
                 "segments. Use preset='materials', or take one frame with result.frame(index)"
             )
-        return self.key
+        return self._classes
 
     def __repr__(self) -> str:
         return f"SegmentedSeries({self.n_segments} labels, shape={self.labels.shape})"
@@ -175,12 +191,11 @@ def segment_series(
     frames = (
         Frames(image, given.read).with_array("mask", mask).with_array("superpixels", superpixels)
     )
-    chosen = key_frames(frames)
+    chosen = key_frames(frames.raster, len(frames), "Reading frame")
     settings = resolve(frames.raster(chosen[0]), keywords)
     if settings.legs != "materials" or superpixels is not None:
         return _each_apart(frames, settings)
-    key = segment_raster(joined([frames.raster(index) for index in chosen]), settings)
-    return _shared(frames, chosen, key)
+    return _shared(frames, find_classes([frames.raster(index) for index in chosen], settings))
 
 
 def _each_apart(frames: Frames, settings: SegmentSettings) -> SegmentedSeries:
@@ -193,43 +208,36 @@ def _each_apart(frames: Frames, settings: SegmentSettings) -> SegmentedSeries:
 
     labels, values, empty = _stacked(frames, label)
     return SegmentedSeries(
-        labels, values, None, settings, (*notes, *empty), frames, _first_count=settings.n_segments
+        labels, values, settings, (*notes, *empty), frames, _first_count=settings.n_segments
     )
 
 
-def _shared(frames: Frames, chosen: tuple[int, ...], key: Segmentation) -> SegmentedSeries:
-    labels, _, empty = _carried(frames, chosen, key)
-    return SegmentedSeries(
-        labels, notes=key.notes + empty, _frames=frames, _key_frames=chosen, **_described(key)
-    )
+def _shared(frames: Frames, classes: Classes) -> SegmentedSeries:
+    labels, _, empty = _stacked(frames, _labeller(frames, classes))
+    return SegmentedSeries(labels, _frames=frames, **_described(classes, empty))
 
 
-def _described(key: Segmentation) -> dict[str, Any]:
+def _described(classes: Classes, notes: tuple[str, ...] = ()) -> dict[str, Any]:
     shared = ("label_values", "settings", "names", "_steps", "_first_count")
-    return {"key": key, **{name: getattr(key, name) for name in shared}}
+    found = {name: getattr(classes.key, name) for name in shared}
+    return found | {"_classes": classes, "notes": classes.key.notes + notes}
 
 
-def _carried(
-    frames: Frames, chosen: tuple[int, ...], key: Segmentation, only: list[int] | None = None
-) -> tuple[NDArray[Any], NDArray[np.int32], tuple[str, ...]]:
-    """Every frame in the key's classes, or in `only` some of them."""
-    if len(chosen) == len(frames):
-        return _stacked(frames, _key_labels(frames, chosen, key).__getitem__)
-    classifier = _taught(frames, chosen, key, only)
-    return _stacked(frames, lambda index: classifier.predict(frames.raster(index)))
+def _labeller(
+    frames: Frames, classes: Classes, only: list[int] | None = None
+) -> Callable[[int], Any]:
+    """From a frame's index to its labels among the classes, or among `only` some of them."""
+    if len(classes.frames) == len(frames):
+        return classes.labels.__getitem__
+    if classes.key.n_segments == 1:
+        return lambda index: _all_one(frames.raster(index), classes.key.label_values[0])
+    classifier = classes.classifier_of(only) if only else classes.classifier
+    return lambda index: classifier.predict(frames.raster(index))
 
 
-def _key_labels(frames: Frames, chosen: tuple[int, ...], key: Segmentation) -> list[Any]:
-    return list(map(frames.raster(0).unsqueezed, parted(key.labelled(), len(chosen))))
-
-
-def _taught(
-    frames: Frames, chosen: tuple[int, ...], key: Segmentation, only: list[int] | None = None
-) -> "Classifier":
-    examples = _key_labels(frames, chosen, key)
-    if only:
-        examples = [labels * np.isin(labels, only) for labels in examples]
-    return key.classifier_from([frames.raster(index) for index in chosen], examples)
+def _all_one(raster: Raster, label: int) -> Any:
+    """A classifier needs two classes."""
+    return raster.unsqueezed(has_data(raster.loaded()).reshape(raster.shape) * label)
 
 
 def _stacked(

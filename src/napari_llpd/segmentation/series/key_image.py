@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..classification.brightness import matched_map, measure_exposure
-from ..features.bands import BandMap
-from ..features.values import FeatureMap, components
-from ..images.raster import Raster
+from ...classification.brightness import matched_map, measure_exposure
+from ...features.bands import BandMap
+from ...features.values import FeatureMap, components
+from ...images.raster import Raster
 
 # Spectra change with the season as much as with the light, and are left as they are.
 MOST_MATCHED_BANDS = 16
