@@ -100,7 +100,7 @@ def test_a_spreadsheet_s_encodings(tmp_path, encoding):
 
 
 def test_an_exported_table_is_a_library(tmp_path):
-    from napari_llpd.measurement.statistics import write_csv
+    from napari_llpd.io.tables import write_csv
 
     labels = np.array([[1, 1], [2, 2]])
     cube = nl.Cube(np.transpose(SPECTRA)[:, labels - 1], 0, np.array(BANDS), "nm", spacing=(2, 2))

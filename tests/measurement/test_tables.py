@@ -8,8 +8,8 @@ import zarr
 from skimage.measure import regionprops_table
 
 import napari_llpd as nl
+from napari_llpd.io.tables import write_csv
 from napari_llpd.measurement import moments
-from napari_llpd.measurement.statistics import write_csv
 from napari_llpd.measurement.tables import INTENSITIES, measure
 
 NUMBERS = np.array([0, 0, 3, 7, -1, 2**40, 2**31])

@@ -3,12 +3,13 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..io.atomic import replacing
-from ..measurement.statistics import write_csv
+from ..io.tables import rows_of, write_rows
 from .inputs import Item
 
 if TYPE_CHECKING:
@@ -75,7 +76,7 @@ class Ledger:
     def finish(
         self, stem: str, entry: dict[str, Any], tables: Mapping[str, "pd.DataFrame"]
     ) -> None:
-        self._write(f"{stem}.rows", {kind: table.to_dict("list") for kind, table in tables.items()})
+        self._write(f"{stem}.rows", {kind: rows_of(table) for kind, table in tables.items()})
         columns = {kind: list(table) for kind, table in tables.items()}
         self._write(f"{stem}.entry", entry | {"columns": columns})
 
@@ -101,18 +102,20 @@ class Ledger:
         """Join the rows of every file that is done, holding one file's at a time."""
         stems = self.done_stems()
         for kind, name in TABLES.items():
-            columns: dict[str, None] = {}
+            header = {"file": None}
             for stem in stems:
-                columns |= dict.fromkeys((self.entry(stem) or {})["columns"].get(kind, ()))
-            if columns:
-                tables = self._tables(stems, kind, list(columns))
-                self.put(name, lambda path, tables=tables: write_csv(tables, path))
+                header |= dict.fromkeys(self._columns(stem, kind))
+            if len(header) > 1:
+                self.put(name, partial(write_rows, header, self._rows(stems, kind, header)))
 
-    def _tables(self, stems: list[str], kind: str, columns: list[str]) -> Iterator["pd.DataFrame"]:
-        import pandas as pd
+    def _columns(self, stem: str, kind: str) -> list[str]:
+        return (self.entry(stem) or {})["columns"].get(kind, [])
 
+    def _rows(self, stems: list[str], kind: str, header: Iterable[str]) -> Iterator[Any]:
         for stem in stems:
-            yield pd.DataFrame(self._read(f"{stem}.rows")[kind]).reindex(columns=columns)
+            columns = self._columns(stem, kind)
+            for row in self._read(f"{stem}.rows")[kind]:
+                yield map(dict(zip(columns, row, strict=True)).get, header)
 
     def _read(self, name: str) -> Any:
         path = self._own / name

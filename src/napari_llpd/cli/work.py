@@ -142,8 +142,7 @@ class Work:
             objects = separate_objects(mask, cube, **self.recipe.object_settings)
             write_labels(outputs["objects"], objects, cube)
             tables["objects"] = measure(objects, cube)
-        named_first = {kind: t[["file", *t.drop(columns="file")]] for kind, t in tables.items()}
-        ledger.finish(item.stem, entry, named_first)
+        ledger.finish(item.stem, entry, tables)
         return notes
 
     def _label(self, cube: Cube) -> tuple[Any, Any, Any, tuple[str, ...]]:

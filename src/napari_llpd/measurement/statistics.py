@@ -1,18 +1,13 @@
 """Each segment's size, centre and spectrum, in the input's own units."""
 
-from collections.abc import Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..images.raster import Raster
-from ..io.atomic import replacing
+from ..io.tables import write_csv  # noqa: F401
 from .moments import Moments, label_moments
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class Statistics(NamedTuple):
@@ -59,29 +54,3 @@ def channel_names(raster: Raster) -> list[str]:
     if len(set(names)) == len(names):
         return names
     return [f"{name} ({channel})" for channel, name in enumerate(names)]
-
-
-def write_csv(table: "pd.DataFrame | Iterator[pd.DataFrame]", path: str | Path) -> None:
-    """Write a table whole or not at all, so that a spreadsheet takes its text for text.
-
-    It may come in parts that have the same columns.
-    """
-    import csv
-
-    # The mark says UTF-8.
-    with (
-        replacing(Path(path)) as temporary,
-        temporary.open("w", encoding="utf-8-sig", newline="") as file,
-    ):
-        for index, part in enumerate(table if isinstance(table, Iterator) else [table]):
-            texts = part.select_dtypes(exclude=["number", "bool"])
-            safe = part.assign(**{name: column.map(_as_text) for name, column in texts.items()})
-            # Quoted names stay whole where a spreadsheet splits at semicolons.
-            safe.rename(columns=_as_text).to_csv(
-                file, header=not index, index=False, quoting=csv.QUOTE_NONNUMERIC
-            )
-
-
-def _as_text(cell: Any) -> Any:
-    """A spreadsheet runs a cell that begins like a formula, even in quotes."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) else cell

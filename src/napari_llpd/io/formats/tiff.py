@@ -3,6 +3,7 @@
 import logging
 import re
 import struct
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -44,15 +45,16 @@ def read_tiff(path: Path, variable: str | None) -> Stored:
     """Describe the file's one image, or the one that `variable` names."""
     import tifffile
 
-    with reporting_damage(path), tifffile.TiffFile(path) as file:
-        _check_whole(file)
-        # Planes that were appended one by one each describe themselves as a whole image.
-        is_appended = file.is_shaped and len(file.series) == len(file.pages) > 1
-        is_appended = is_appended and len({(s.shape, s.dtype) for s in file.series}) == 1
-    options: dict[str, Any] = {"is_shaped": False} if is_appended else {}
-    with tifffile.TiffFile(path, **options) as file:
+    with ExitStack() as opened:
         with reporting_damage(path):
+            file = opened.enter_context(tifffile.TiffFile(path))
+            _check_whole(file)
+            if options := _options(file):
+                file = opened.enter_context(tifffile.TiffFile(path, **options))
             images = _images(file)
+        # Micro-Manager saves a file for each stage position, and each describes them all.
+        own = [name for name, at in images.items() if _is_in(file, file.series[at])]
+        variable = own[0] if variable is None and len(own) == 1 else variable
         if variable not in images and (variable is not None or len(images) > 1):
             shapes = {name: file.series[index].shape for name, index in images.items()}
             refuse_choice(path, shapes, variable)
@@ -69,6 +71,19 @@ def read_tiff(path: Path, variable: str | None) -> Stored:
     if len(images) > 1:
         stored.fields["name"] = f"{path.stem.removesuffix('.ome')} {variable}"
     return record.with_record(stored, recorded)
+
+
+def _options(file: Any) -> dict[str, Any]:
+    """Planes that were appended one by one each describe themselves as a whole image."""
+    is_appended = file.is_shaped and len(file.series) == len(file.pages) > 1
+    is_alike = is_appended and len({(each.shape, each.dtype) for each in file.series}) == 1
+    return {"is_shaped": False} if is_alike else {}
+
+
+def _is_in(file: Any, series: Any) -> bool:
+    return not series.is_multifile or any(
+        page is not None and page.parent is file for page in series
+    )
 
 
 def _check_whole(file: Any) -> None:
@@ -208,8 +223,8 @@ def _slice_labels(file: Any, axes: str) -> list[str]:
 def _array(path: Path, index: int, level: int, series: Any, options: dict[str, Any]) -> Any:
     page, offset = series.keyframe, series.dataoffset
     if offset is not None and series.nbytes > MAX_EAGER_BYTES and page.is_memmappable:
-        dtype = series.dtype.newbyteorder(series.parent.byteorder)
-        return np.memmap(path, dtype, "r", offset, series.shape)
+        dtype = series.dtype.newbyteorder(page.parent.byteorder)
+        return np.memmap(page.parent.filehandle.path, dtype, "r", offset, series.shape)
     pieces = dict(zip(page.axes, page.chunks, strict=True)) if len(page.chunks) == page.ndim else {}
     pieces |= {"Y": page.tilelength or page.rowsperstrip, "X": page.tilewidth or page.imagewidth}
     chunks = tuple(pieces.get(letter, 1) for letter in series.axes)
