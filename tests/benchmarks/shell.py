@@ -3,6 +3,7 @@
 python -m tests.benchmarks.shell [help] [small] [many] [large] [memory]
 """
 
+import compileall
 import shutil
 import subprocess
 import sys
@@ -97,13 +98,16 @@ def main(root, parts):
         ("segment", "-n", 2): lambda cube: nl.segment(cube, 2).labels,
         ("apply", root / "blobs.llpd"): classifier.predict,
     }
-    # The kernels are compiled, and stored for the shell.
+    # Modules and kernels are compiled and stored, as after installing and a first run.
+    compileall.compile_dir(Path(nl.__file__).parent, quiet=1)
     images = write_images(root / "first", 1, 256)
     for label in commands.values():
         in_python(label, images)
     print_table(["Command", "Input", "Shell", "Python session"], times(root, commands, parts))
     if "memory" in parts:
-        print_table(["Files of 256²", "Frames in each", "`segment`", "`apply`"], peaks(root, commands))
+        print_table(
+            ["Files of 256²", "Frames in each", "`segment`", "`apply`"], peaks(root, commands)
+        )
 
 
 if __name__ == "__main__":

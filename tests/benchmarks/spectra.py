@@ -85,6 +85,22 @@ def speed(_):
 
     print_table(["512×217×204", "Endmembers", "`nnls`", "`unmix`", "Ratio"], rows())
 
+    def from_results():
+        for shape, n_bands in (((100, 100), 198), ((512, 217), 204)):
+            data = hyperspectral_scene(shape=shape, n_bands=n_bands)[0].data
+            data = np.ascontiguousarray(np.moveaxis(data * 1e4, 0, -1), np.int16)
+            result = nl.segment(data, 4, channel_axis=-1)
+            peer = median_seconds(partial(by_nnls, data, result.statistics.means), 0.3)
+            ours = median_seconds(partial(nl.unmix, data, result))
+            yield (
+                "×".join(map(str, data.shape)),
+                duration(peer),
+                duration(ours),
+                f"{peer / ours:.0f}×",
+            )
+
+    print_table(["From four segments", "`nnls`", "`unmix`", "Ratio"], from_results())
+
 
 def run_table(tables, description):
     parser = argparse.ArgumentParser(description=description)

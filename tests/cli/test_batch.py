@@ -76,7 +76,9 @@ def table(name="table"):
 
 def test_each_file_gets_labels_and_all_get_one_table(out, capsys):
     assert run("in") == 0
-    assert "3 labelled" in capsys.readouterr().out
+    printed = capsys.readouterr()
+    assert "3 labelled" in printed.out
+    assert not printed.err, "a log gets no progress bar"
     shown = {path.name for path in out.iterdir() if not path.name.startswith(".")}
     assert shown == {"table.csv", "classes.llpd", *(f"field{n}_labels.tif" for n in (3, 4, 5))}
     rows = table().groupby("file")

@@ -7,6 +7,7 @@ from numpy.testing import assert_array_equal
 from scipy.io import savemat
 from scipy.sparse import eye_array
 
+from napari_llpd import segment
 from napari_llpd.io import AmbiguousFileError, can_read, read_cube
 from tests.io.writers import write_envi, write_v73
 
@@ -152,6 +153,14 @@ def test_stated_axes_replace_the_custom(tmp_path):
     cube = read_cube(tmp_path / "a.npy", axes="tyx")
     assert (cube.n_frames, cube.channel_axis) == (12, None)
     assert_array_equal(cube.frame(3).data, BANDS_FIRST[3])
+
+
+@pytest.mark.parametrize("shape", [(10, 32, 32), (3, 40, 50)])
+def test_a_stack_of_pictures_is_not_taken_for_a_thin_cube(tmp_path, shape):
+    np.save(tmp_path / "a.npy", np.zeros(shape))
+    with pytest.raises(ValueError, match="several ways"):
+        segment(read_cube(tmp_path / "a.npy"))
+    assert read_cube(tmp_path / "a.npy", axes="TYX").n_frames == shape[0]
 
 
 def test_npy_is_mapped_read_only(tmp_path):

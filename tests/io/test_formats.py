@@ -140,6 +140,49 @@ def test_a_cloud_optimised_map_that_is_cut_short_is_refused_at_once(tmp_path):
         nl.read_cube(tmp_path / "b.tif")
 
 
+@pytest.mark.parametrize("most", [0, 2**26])
+def test_each_file_of_a_set_of_positions_is_its_own_image(tmp_path, monkeypatch, most):
+    monkeypatch.setattr(tiff, "MAX_EAGER_BYTES", most)
+    planes, uuids = SERIES[0, 0, :2], [f"urn:uuid:{n:032}" for n in range(2)]
+    images = "".join(
+        f'<Image ID="Image:{n}" Name="Pos{n}"><Pixels ID="Pixels:{n}" DimensionOrder="XYCZT" '
+        'Type="uint16" SizeX="48" SizeY="32" SizeC="1" SizeZ="1" SizeT="1">'
+        f'<TiffData IFD="0" PlaneCount="1"><UUID FileName="{n}.ome.tif">{uuid}</UUID></TiffData>'
+        "</Pixels></Image>"
+        for n, uuid in enumerate(uuids)
+    )
+    for n, uuid in enumerate(uuids):
+        xml = f'<?xml version="1.0"?><OME xmlns="OME" UUID="{uuid}">{images}</OME>'
+        tifffile.imwrite(tmp_path / f"{n}.ome.tif", planes[n], description=xml, metadata=None)
+    for n, plane in enumerate(planes):
+        assert_array_equal(nl.read_cube(tmp_path / f"{n}.ome.tif").data, plane)
+        assert_array_equal(nl.read_cube(tmp_path / "0.ome.tif", f"Pos{n}").data, plane)
+
+
+@pytest.mark.parametrize(
+    ("labels", "names"),
+    [(["DAPI", "GFP"], ("DAPI", "GFP")), (["c:1/2 - a.nd2 #1", "c:2/2 - a.nd2 #1"], None)],
+)
+def test_the_name_of_a_converted_file_names_no_channel(tmp_path, labels, names):
+    metadata = {"axes": "CYX", "Labels": labels}
+    tifffile.imwrite(tmp_path / "a.tif", SERIES[0, :, 0], imagej=True, metadata=metadata)
+    assert nl.read_cube(tmp_path / "a.tif").band_names == names
+
+
+def test_an_animated_png_keeps_its_frames(tmp_path):
+    first, *others = map(Image.fromarray, frames := SERIES[0, 0].astype("u1"))
+    first.save(tmp_path / "a.png", save_all=True, append_images=others)
+    assert_array_equal(nl.read_cube(tmp_path / "a.png").data, frames)
+
+
+@pytest.mark.parametrize(("name", "world"), [("a.png", "a.pgw"), ("a.JPG", "a.JGW")])
+def test_a_world_file_places_a_picture(tmp_path, name, world):
+    Image.new("RGB", (48, 32), "white").save(tmp_path / name)
+    (tmp_path / world).write_text("30\n0\n0\n-30\n515\n985\n")
+    cube = nl.read_cube(tmp_path / name)
+    assert (cube.transform[:6], cube.rgb) == ((30, 0, 500, 0, -30, 1000), True)
+
+
 def test_complex_numbers_are_refused(tmp_path):
     with pytest.raises(ValueError, match="magnitude"):
         nl.read_cube(write_geotiff(tmp_path / "a.tif", quadrants(1, "c8")))

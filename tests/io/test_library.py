@@ -185,6 +185,15 @@ def test_what_is_wrong_or_ambiguous_is_named(text, message):
         Library.from_text(text)
 
 
+@pytest.mark.parametrize("wrong", ["ca. 400", "~400", "inf"])
+@pytest.mark.parametrize("line", [2, 3, 5])
+def test_a_band_with_a_mistyped_wavelength_is_not_dropped(wrong, line):
+    rows = ["wavelength,a,b", *(f"{400 + n},0.1,0.2" for n in range(4))]
+    rows[line - 1] = f"{wrong},0.1,0.2"
+    with pytest.raises(ValueError, match=f"Line {line}"):
+        nl.Library.from_text("\n".join(rows))
+
+
 def test_files_that_are_no_tables_are_refused(tmp_path, monkeypatch):
     (path := tmp_path / "book.xlsx").write_bytes(b"PK\3\4" + bytes(range(256)))
     with pytest.raises(ValueError, match="Save it as CSV"):

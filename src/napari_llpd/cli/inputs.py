@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 from ..io import can_read
 from ..io.formats.envi import find_data, find_header, is_envi
+from ..io.formats.maps import WORLD_FILES
 from ..io.formats.ome_zarr import is_zarr
 
 # What a shell's * takes along with the images.
-_SIDECARS = (".aux.xml", ".ovr", ".msk", ".tfw", ".prj", ".sta", ".enp")
+_SIDECARS = (".aux.xml", ".ovr", ".msk", *WORLD_FILES, ".prj", ".sta", ".enp")
 
 
 class Item(NamedTuple):

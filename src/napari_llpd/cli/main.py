@@ -1,6 +1,8 @@
 """`napari-llpd segment` and `napari-llpd apply`."""
 
 import argparse
+import atexit
+import gc
 import sys
 import warnings
 from collections.abc import Callable, Collection, Sequence
@@ -36,15 +38,18 @@ _INTERRUPTED = 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
+    # Collecting Numba's and pandas' objects on the way out would take a fifth of a short run.
+    atexit.register(gc.freeze)
+    given = vars(_parser().parse_args(arguments))
+
     from tqdm import tqdm
 
-    given = vars(_parser().parse_args(arguments))
     say = partial(tqdm.write, file=sys.stderr)
     bar_format = "{percentage:3.0f}%|{bar:20}| {elapsed}<{remaining} {desc}"
-    bar = tqdm(total=1.0, bar_format=bar_format, leave=False, smoothing=0, miniters=0)
+    bar = tqdm(total=1.0, bar_format=bar_format, leave=False, smoothing=0, miniters=0, disable=None)
 
     def show(stage: Stage | None) -> None:
-        if stage is not None:
+        if stage is not None and not bar.disable:
             bar.set_description_str(stage, refresh=False)
             bar.update(max((stage.share or 0) - bar.n, 0) if stage.startswith("File") else 0)
 

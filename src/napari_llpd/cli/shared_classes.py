@@ -160,4 +160,4 @@ def _with_gaps(raster: Raster) -> Raster:
     values = values if missing is None else np.where(missing, np.nan, values)
     data, where = values.reshape(-1, *raster.shape), raster.calibration
     where = where._replace(file_name=None, frame_index=None, transform=None)
-    return replace(raster, data=data, calibration=where, mask=None, no_data=None)
+    return replace(raster, data=data, calibration=where, band_names=None, mask=None, no_data=None)

@@ -14,6 +14,7 @@ from ..images.cube import Cube
 from ..images.raster import Raster, as_raster
 from ..images.units import nanometres
 from ..images.wavelengths import resample
+from .files import checked_path
 from .formats.envi import map_envi
 from .spectrum_text import Table, parse_spectra
 
@@ -129,7 +130,7 @@ def read_library(path: str | PathLike[str], like: Cube | None = None) -> Library
     like : Cube, optional
         Resample to this image's bands. `identify`, `unmix` and `detect_target` do so themselves.
     """
-    path = Path(path)
+    path = checked_path(path)
     is_envi = path.suffix.lower() in (".sli", ".slb", ".hdr") or any(
         header.is_file() and path.suffix.lower() in ("", ".lib", ".img", ".dat")
         for header in (path.with_suffix(".hdr"), path.with_name(f"{path.name}.hdr"))

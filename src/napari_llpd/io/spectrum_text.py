@@ -18,6 +18,8 @@ _NO_SPECTRUM = re.compile(r"fwhm|band ?width|^(?:total|sum)$", re.IGNORECASE)
 # As in "450 nm", and in "mean 450 nm", which heads a column of an exported table.
 _WAVELENGTH_CELL = re.compile(rf"(?:mean )?([\d.,]+) ?({_UNIT})", re.IGNORECASE)
 _BAND_MEAN = re.compile(r"mean .+")
+# A wavelength with something wrong, which is reported and not taken for a title or a total.
+_MISTYPED = re.compile(r"(?:\S+ |\W)?\d{3}\S*|[-+]?inf(?:inity)?|∞", re.IGNORECASE)
 # A line with no telling title is taken for wavelengths if it has this many in order.
 _MANY_BANDS = 8
 
@@ -122,10 +124,12 @@ def _body(cells: Cells, numeric: NDArray[np.bool_]) -> NDArray[np.intp]:
     # A spectrum may begin with a gap, where a title has none.
     while first and is_blank(texts[first - 1]) and _could_be_band(cells, numeric, first - 1):
         first -= 1
+    if first > 1 and numeric[first - 1].any() and _MISTYPED.fullmatch(texts[first - 1]):
+        first -= 1
     for row in range(first, len(texts)):
         is_gap = is_blank(texts[row]) and (texts[row] or numeric[row].any())
-        # What begins as a number does is mistyped, and will be reported.
-        is_row[row] |= bool(is_gap or re.match(r"[-+.]?\d", texts[row]))
+        is_mistyped = numeric[row].any() and _MISTYPED.fullmatch(texts[row])
+        is_row[row] |= bool(is_gap or is_mistyped or re.match(r"[-+.]?\d", texts[row]))
         if numeric[row].any() and is_row[row + 1 :].any():
             is_row[row] = True
     return np.flatnonzero(is_row)

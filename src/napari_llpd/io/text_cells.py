@@ -109,7 +109,7 @@ class Cells:
 
 def split_cells(text: str, source: str) -> Cells:
     """Split a table into cells, leaving out empty rows and columns."""
-    text = re.sub(r"\r\n?", "\n", text.lstrip("\ufeff")).replace("−", "-").replace("\0", "")
+    text = "\n".join(text.lstrip("\ufeff").splitlines()).replace("−", "-").replace("\0", "")
     if printed := _ARRAY.fullmatch(text):
         text = " ".join(printed[1].split())
     separator = _separator(text, source)

@@ -15,6 +15,13 @@ from ..stored import Step, Stored
 from .bands import wavelengths_in
 
 DRIVERS = {".jp2": "JP2OpenJPEG", ".vrt": "VRT"}
+WORLD_FILES = (".tfw", ".pgw", ".jgw", ".wld")
+
+
+def has_world_file(path: Path) -> bool:
+    """GDAL's name for it has the first and last letters of the image's ending."""
+    endings = (f".{path.suffix[1]}{path.suffix[-1]}w".lower(), ".wld")
+    return any(path.with_suffix(name).is_file() for e in endings for name in (e, e.upper()))
 
 
 def read_map(path: Path, driver: str | None = None) -> Stored:

@@ -6,8 +6,10 @@ import numpy as np
 
 from ..errors import reporting_damage
 from ..stored import Stored
+from .maps import has_world_file, read_map
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp")
+_MAP_DRIVERS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
 _PLAIN_MODES = ("1", "L", "LA", "I", "I;16", "F", "RGB", "RGBA")
 
 
@@ -16,8 +18,12 @@ def read_picture(path: Path) -> Stored:
     import imagecodecs
     from PIL import Image, ImageSequence
 
+    if (driver := _MAP_DRIVERS.get(path.suffix.lower())) and has_world_file(path):
+        return read_map(path, driver)
     with reporting_damage(path):
-        if imagecodecs.png_check(encoded := path.read_bytes()):
+        encoded = path.read_bytes()
+        is_animated = b"acTL" in encoded[: encoded.find(b"IDAT")]
+        if imagecodecs.png_check(encoded) and not is_animated:
             frames = [imagecodecs.png_decode(encoded)]
         else:
             with Image.open(path) as picture:

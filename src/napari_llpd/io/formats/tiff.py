@@ -16,7 +16,7 @@ from ...runtime import warn
 from .. import record
 from ..errors import refuse_choice, reporting_damage
 from ..stored import MAX_EAGER_BYTES, Step, Stored
-from .maps import read_map
+from .maps import has_world_file, read_map
 from .pictures import read_picture
 
 SUFFIXES = (".tif", ".tiff", ".btf", ".tf8", ".svs", ".qptiff")
@@ -53,7 +53,7 @@ def read_tiff(path: Path, variable: str | None) -> Stored:
                 file = opened.enter_context(tifffile.TiffFile(path, **options))
             images = _images(file)
         # Micro-Manager saves a file for each stage position, and each describes them all.
-        own = [name for name, at in images.items() if _is_in(file, file.series[at])]
+        own = [name for name, at in images.items() if file.series[at].keyframe.parent is file]
         variable = own[0] if variable is None and len(own) == 1 else variable
         if variable not in images and (variable is not None or len(images) > 1):
             shapes = {name: file.series[index].shape for name, index in images.items()}
@@ -78,12 +78,6 @@ def _options(file: Any) -> dict[str, Any]:
     is_appended = file.is_shaped and len(file.series) == len(file.pages) > 1
     is_alike = is_appended and len({(each.shape, each.dtype) for each in file.series}) == 1
     return {"is_shaped": False} if is_alike else {}
-
-
-def _is_in(file: Any, series: Any) -> bool:
-    return not series.is_multifile or any(
-        page is not None and page.parent is file for page in series
-    )
 
 
 def _check_whole(file: Any) -> None:
@@ -137,8 +131,7 @@ def _images(file: Any) -> dict[str, int]:
 def _is_map(path: Path, file: Any) -> bool:
     tags = file.pages.first.tags
     is_tagged = file.is_geotiff or any(name in tags for name in _GDAL_TAGS)
-    sidecars = (path.with_suffix(".tfw"), path.with_suffix(".TFW"))
-    return not file.is_ome and (is_tagged or any(map(Path.is_file, sidecars)))
+    return not file.is_ome and (is_tagged or has_world_file(path))
 
 
 def _needs_converting(page: Any) -> bool:
@@ -217,7 +210,9 @@ def _imagej(metadata: dict[str, Any], page: Any) -> dict[str, Step]:
 def _slice_labels(file: Any, axes: str) -> list[str]:
     """ImageJ labels each plane, which names a channel only if the planes are the channels."""
     labels = file.imagej_metadata.get("Labels", []) if axes == "CYX" else []
-    return [label.partition("\n")[0] for label in labels] if isinstance(labels, list) else []
+    names = [label.partition("\n")[0] for label in labels] if isinstance(labels, list) else []
+    # Bio-Formats gives the plane's place and the file's name, as in "c:1/3 - field.nd2".
+    return [name for name in names if not re.match(r"c:\d", name)]
 
 
 def _array(path: Path, index: int, level: int, series: Any, options: dict[str, Any]) -> Any:

@@ -22,6 +22,8 @@ _WAVELENGTH_NAMES = (
 # Abundance maps and colour previews have few planes, and far fewer than their cube.
 _MOST_COMPANION_PLANES = 20
 _LEAST_BAND_RATIO = 4
+# Few scans have so many times more columns, and more bands, than lines.
+_LEAST_STACK_RATIO = 4
 
 
 class Variable(NamedTuple):
@@ -72,18 +74,29 @@ def _is_image(shape: tuple[int, ...]) -> bool:
 
 
 def _axes(shape: tuple[int, ...], variables: Mapping[str, Variable]) -> str:
-    """Bands are last by custom. Only their wavelengths, or a map, can show otherwise."""
+    """Bands are last by custom. Their wavelengths or a map can show otherwise.
+
+    What is shaped like a stack of pictures, as (10, 512, 512) is, is not guessed at.
+    """
     if len(shape) == 2:
         return "YX"
     fits = [axis for axis in (2, 0, 1) if _wavelength_vector(variables, shape[axis])]
     pictures = {variable.shape for variable in variables.values()}
-    if len(fits) != 1:
-        fits = [0 if shape[1:] in pictures and shape[:2] not in pictures else 2]
-    return ("CYX", "YCX", "YXC")[fits[0]]
+    if len(fits) == 1:
+        return ("CYX", "YCX", "YXC")[fits[0]]
+    if shape[:2] in pictures:
+        return "YXC"
+    if shape[1:] in pictures:
+        return "CYX"
+    first, *others = shape
+    is_stack = first < others[0] == others[1] or first * _LEAST_STACK_RATIO <= min(others)
+    return "QYX" if is_stack and not fits else "YXC"
 
 
 def _bands_first(shape: tuple[int, ...], axes: str) -> tuple[int, ...]:
-    bands, *picture = (dict(zip(axes, shape, strict=True)).get(letter, 1) for letter in "CYX")
+    bands, *picture = (
+        dict(zip(axes.replace("Q", "C"), shape, strict=True)).get(letter, 1) for letter in "CYX"
+    )
     return (bands, *picture) if bands > 1 else tuple(picture)
 
 
