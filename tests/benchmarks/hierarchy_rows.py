@@ -18,7 +18,6 @@ from napari_llpd.hierarchy.cuts import connected_parts
 from napari_llpd.hierarchy.levels import nest
 from napari_llpd.hierarchy.recursion import divide
 from napari_llpd.hierarchy.result import Levels
-from napari_llpd.hierarchy.segment import solver_options
 from napari_llpd.hierarchy.settings import HierarchySettings
 from napari_llpd.superpixels.oversegmentation import Oversegmentation, oversegment
 from tests.benchmarks.common import bsds
@@ -98,7 +97,7 @@ def sampled_pixels(image: np.ndarray) -> Callable[[float], np.ndarray]:
     samples = pixels[on_grid, on_grid].reshape(-1, pixels.shape[-1])
     cells = Oversegmentation(features, KDTree(samples).query(pixels)[1].astype(np.int32) + 1)
     lattice = build_lattice(features, cells.labels, cells.graph, settings.edge_sensitivity)
-    division = divide(samples[:, :3], lattice, solver_options(settings, cells.labels.size))
+    division = divide(samples[:, :3], lattice, settings)
     nesting = nest(division, lattice.masses)
     return _by_time(Levels(cells.labels, nesting.labels), nesting.times)
 

@@ -85,3 +85,12 @@ def test_bad_edits_name_their_cause():
     ]:
         with pytest.raises((ValueError, TypeError), match=message):
             edit()
+
+
+def test_the_script_calls_a_function_of_features_by_its_name():
+    def lambda_max(image):
+        return image[np.newaxis]
+
+    assert "features=lambda_max," in nl.segment(LEVELS, 2, features=lambda_max).to_python()
+    unnamed = nl.segment(LEVELS, 2, features=lambda image: image[np.newaxis])
+    assert "features=features," in unnamed.to_python()

@@ -35,6 +35,11 @@ class Eigenpairs(NamedTuple):
         n_usable = np.count_nonzero(1 - self.eigenvalues[:n_clusters] >= SMALLEST_MU)
         return self.vectors[:, 1:n_usable]
 
+    def extendable(self, n_clusters: int) -> NDArray[np.float64]:
+        """The `coordinates` over μ = 1 − λ, so that extending them gives a point its own."""
+        coordinates = self.coordinates(n_clusters)
+        return coordinates / (1 - self.eigenvalues[1 : 1 + coordinates.shape[1]])
+
 
 def solve(affinity: Affinity, count: int, seed: int) -> Eigenpairs:
     """The `count` smallest eigenpairs, or as many as there are points. Never fails to converge."""

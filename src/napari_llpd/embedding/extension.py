@@ -124,6 +124,11 @@ def _squares_to(point: NDArray[np.float64], planes: Matrix, squares: NDArray[np.
 def _gaussians(
     queries: Matrix, planes: Matrix, sigma: float, kernels: Matrix, ranks: NDArray[np.int64]
 ) -> None:
+    """Fill `kernels` with Gaussians relative to each query's nearest point.
+
+    `ranks` views the same memory as integers, which order squares alike and whose minimum
+    vectorises. The row's first place turns that minimum back into a float.
+    """
     for query in range(len(queries)):
         row = kernels[query]
         _squares_to(queries[query], planes, row)
@@ -237,6 +242,11 @@ def _extend(
     sums: NDArray[np.float64],
     result: Matrix,
 ) -> None:
+    """Add each query's kernel-weighted `sums` to `result`.
+
+    The points worth a leg are listed once for a run of queries with one anchor. A leg is `live`
+    while it is shorter than the height at which its point `joins` a cluster already reached.
+    """
     n_axes, n_points = planes.shape
     squares, radii, origin = np.empty(n_points), np.empty(len(queries)), np.empty(n_axes)
     near, scratch = np.empty(n_points, np.int32), np.empty((2, n_points + 1), np.int32)

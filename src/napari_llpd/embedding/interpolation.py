@@ -79,9 +79,8 @@ def _locate(
             for corner in range(n_axes + 1):
                 weight = tableau[n_axes, corner]
                 for axis in range(n_axes):
-                    weight += (positions[pixel, axis] - centres[owner, axis]) * tableau[
-                        axis, corner
-                    ]
+                    offset = positions[pixel, axis] - centres[owner, axis]
+                    weight += offset * tableau[axis, corner]
                 weights[pixel, corner] = max(weight, 0)
                 vertices[pixel, corner] = simplex[corner]
                 if weight < lowest and not unseeded:

@@ -14,7 +14,7 @@ SPARE_MODES = 8
 N_INVERSE_ITERATIONS = 4
 # Makes the Laplacian invertible; relative to its mean diagonal.
 SHIFT = 1e-7
-N_WALK_STEPS = 128
+N_EULER_STEPS = 128
 # Wider blocks wake the threads of BLAS, which at these sizes costs several times the work itself.
 # So do its QR, matrix product and default eigensolver, which `heat_kernel` avoids.
 SOLVED_AT_ONCE = 9
@@ -89,9 +89,9 @@ def walk(lattice: Lattice, start: int, time: float) -> NDArray[np.float64]:
     if time * pace < 1e-12:
         return chances
     # Any longer and the shift would be lost in rounding; the walk has settled by then.
-    shift = N_WALK_STEPS / min(time, 1e12 / pace)
+    shift = N_EULER_STEPS / min(time, 1e12 / pace)
     inverse = _factorised(lattice, shift)
-    for _ in range(N_WALK_STEPS):
+    for _ in range(N_EULER_STEPS):
         chances = shift * lattice.masses * inverse.solve(chances)
     return chances / chances.sum()
 

@@ -124,6 +124,6 @@ class Hierarchy:
     def __repr__(self) -> str:
         counts = self.n_segments
         return (
-            f"Hierarchy(shape={self.image.shape}, {len(counts)} levels of {counts[0]} to "
+            f"Hierarchy(shape={self.image.given_shape}, {len(counts)} levels of {counts[0]} to "
             f"{counts[-1]} segments, suggested_level={self.suggested_level})"
         )

@@ -15,7 +15,7 @@ from ..superpixels.oversegmentation import Oversegmentation, oversegment
 from ..superpixels.sizing import Sizing, count_cells
 from .conductance import build_lattice
 from .levels import Nesting, nest, suggest_level
-from .recursion import Options, Split, divide
+from .recursion import Split, divide
 from .result import EntropyCurve, Hierarchy, Levels
 from .settings import HierarchySettings
 
@@ -74,13 +74,14 @@ def segment_hierarchy(
     """
     reading = {"channel_axis": channel_axis, "spacing": spacing, "seed": seed, "rgb": rgb}
     chosen = HierarchySettings.from_keywords(reading | settings)
-    raster, chosen, divided = _divide(chosen.read(image, mask), chosen, superpixels)
+    raster = chosen.read(image, mask)
+    chosen, divided = _oversegmented(raster, chosen, superpixels)
 
     checkpoint("Weighing edges")
     graph = divided.graph
     lattice = build_lattice(divided.features, divided.labels, graph, chosen.edge_sensitivity)
     checkpoint("Finding dominant sets")
-    division = divide(graph.means, lattice, solver_options(chosen, graph.sizes.sum()))
+    division = divide(graph.means, lattice, chosen)
     nesting = nest(division, lattice.masses)
     flat = chosen.regulariser == "none"
     unsplit = "Nothing was split: the image is uniform at this similarity_width, or too small."
@@ -98,21 +99,9 @@ def segment_hierarchy(
     )
 
 
-def solver_options(settings: HierarchySettings, n_pixels: float) -> Options:
-    return Options(
-        width=settings.similarity_width,
-        least_mass=settings.smallest_segment * n_pixels,
-        regulariser=settings.regulariser,
-        cut=settings.cut,
-        n_modes=settings.n_modes,
-        cooling=settings.cooling,
-        seed=settings.seed,
-    )
-
-
-def _divide(
+def _oversegmented(
     raster: Raster, settings: HierarchySettings, superpixels: ArrayLike | None
-) -> tuple[Raster, HierarchySettings, Oversegmentation]:
+) -> tuple[HierarchySettings, Oversegmentation]:
     if superpixels is not None:
         divided = oversegment(raster, settings, superpixels)
         if (count := divided.labels.max()) > MAX_SUPERPIXELS:
@@ -120,22 +109,21 @@ def _divide(
                 f"superpixels has {count:,} labels, and a hierarchy takes at most "
                 f"{MAX_SUPERPIXELS:,}. Pass fewer, or superpixels=None"
             )
-        return raster, settings, divided
+        return settings, divided
 
     loaded = raster.loaded()
     share = occupied_share(loaded) if loaded.mask is None else max(loaded.mask.mean(), 1e-12)
+    least = Sizing(MAX_SUPERPIXELS, most=math.inf).region_size(raster, share)
     if settings.region_size is None:
         settings = replace(settings, region_size=SIZING.region_size(raster, share))
-    elif settings.region_size < (
-        least := Sizing(MAX_SUPERPIXELS, most=math.inf).region_size(raster, share)
-    ):
+    elif settings.region_size < least:
         count = int(count_cells(raster, settings.region_size) * share)
         raise ValueError(
             f"region_size={settings.region_size} gives about {count:,} superpixels, and a "
             f"hierarchy takes at most {MAX_SUPERPIXELS:,}. Use region_size={least} or more, "
             "or None"
         )
-    return raster, settings, oversegment(loaded, settings)
+    return settings, oversegment(loaded, settings)
 
 
 def _curves(splits: list[Split], nesting: Nesting, masses: np.ndarray) -> tuple[EntropyCurve, ...]:

@@ -82,35 +82,13 @@ def _solve(
     work: Floats,
 ) -> tuple[int, float]:
     """Leave x and the payoffs in `work`; return the size of the support, and the entropy."""
-    x = work[0]
-    for i in range(len(x)):
-        x[i] = start[i]
-    _set_terms(factors, rates, shares, diagonal, time, alpha, weights, work[3])
-    _climb(factors, weights, work, tolerance, max_steps)
-    n_members, entropy = 0, -np.log(_sum(shares))
-    for i in range(len(x)):
-        if x[i] > 0:
-            n_members += 1
-            entropy -= x[i] * np.log(x[i] / shares[i])
-    return n_members, entropy
-
-
-@fast_kernel
-def _set_terms(
-    factors: Floats,
-    rates: Floats,
-    shares: Floats,
-    diagonal: float,
-    time: float,
-    alpha: float,
-    weights: Floats,
-    capacity: Floats,
-) -> None:
-    """Write the objective as x′F′diag(weights)Fx − Σ x²/capacity."""
+    x, capacity = work[0], work[3]
     rank, n = factors.shape
-    first_mode = rank - len(rates)
+    first_mode, mass = rank - len(rates), 0.0
     for i in range(n):
-        capacity[i] = 0.0
+        x[i], capacity[i] = start[i], 0.0
+        mass += shares[i]
+    # Write the objective as x′F′diag(weights)Fx − Σ x²/capacity.
     for k in range(rank):
         weights[k] = 0.0 if k >= first_mode else 1.0
     for k in range(first_mode, rank):
@@ -118,9 +96,17 @@ def _set_terms(
         if decay > 1e-12:
             weights[k] = alpha * decay
             _add_projection(factors[k], shares, decay, capacity)
-    least = LEAST_DEGREE * _sum(shares) if len(rates) else 1.0
+    least = LEAST_DEGREE * mass if len(rates) else 1.0
     for i in range(n):
         capacity[i] = shares[i] / (alpha * max(capacity[i], least) + diagonal)
+
+    _climb(factors, weights, work, tolerance, max_steps)
+    n_members, entropy = 0, -np.log(mass)
+    for i in range(n):
+        if x[i] > 0:
+            n_members += 1
+            entropy -= x[i] * np.log(x[i] / shares[i])
+    return n_members, entropy
 
 
 @fast_kernel
@@ -166,7 +152,7 @@ def _add_projection(row: Floats, vector: Floats, weight: float, total: Floats) -
 
 @fast_kernel
 def _water_level(payoffs: Floats, capacity: Floats) -> float:
-    """The level with a mass of one above it, by Michelot's method."""
+    """Project on the simplex: the level with a mass of one above it, by Michelot's method."""
     level, n_above = -1e300, len(payoffs) + 1
     while True:
         volume, area, count = 0.0, 0.0, 0
@@ -178,11 +164,3 @@ def _water_level(payoffs: Floats, capacity: Floats) -> float:
         if count >= n_above or count == 0:
             return level
         level, n_above = (volume - 1) / area, count
-
-
-@fast_kernel
-def _sum(values: Floats) -> float:
-    total = 0.0
-    for i in range(len(values)):
-        total += values[i]
-    return total

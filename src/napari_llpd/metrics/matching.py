@@ -36,8 +36,8 @@ def match_pixels(drawn: np.ndarray, true: np.ndarray, radius: float) -> np.ndarr
     # each row of the disc, and not for each of its pixels.
     before = np.zeros(drawn.size + 1, np.int32)
     np.cumsum(drawn, out=before[1:])
-    of_drawn, of_true = np.full(drawn_at.size, _NONE), np.full(true_at.size, _NONE)
-    _pair_nearest(before, drawn_at, true_at, disc, of_drawn, of_true)
+    of_drawn = np.full(drawn_at.size, _NONE)
+    _pair_nearest(before, drawn_at, true_at, disc, of_drawn)
     width = drawn.shape[1]
     return _largest(np.divmod(drawn_at, width), np.divmod(true_at, width), radius, of_drawn)
 
@@ -73,15 +73,14 @@ def _pair_nearest(
     true_at: np.ndarray,
     disc: np.ndarray,
     of_drawn: np.ndarray,
-    of_true: np.ndarray,
 ) -> None:
-    """Pair free pixels, shortest step first; `of_drawn` and `of_true` receive the partners."""
+    """Pair free pixels, shortest step first; `of_drawn` receives the partners."""
     # Each true pixel's best offer: the squared length, the step, itself and the drawn pixel.
     offers = [(-1, 0, true, _NONE) for true in range(true_at.size)]
     while offers:
         _, _, true, drawn = heapq.heappop(offers)
         if drawn != _NONE and of_drawn[drawn] == _NONE:
-            of_drawn[drawn], of_true[true] = true, drawn
+            of_drawn[drawn] = true
             continue
         best = (_FAR, 0, true, _NONE)
         for line in range(len(disc)):
@@ -122,10 +121,8 @@ def _augment(
             for band in range(3):
                 drawn = find_root(unreached, ranges[true, band, 0])
                 while drawn < ranges[true, band, 1]:
-                    down, right = (
-                        drawn_at[drawn, 0] - true_at[true, 0],
-                        drawn_at[drawn, 1] - true_at[true, 1],
-                    )
+                    down = drawn_at[drawn, 0] - true_at[true, 0]
+                    right = drawn_at[drawn, 1] - true_at[true, 1]
                     gap = down * down + right * right
                     if is_barred[drawn] or (gap <= square and of_drawn[drawn] != _NONE):
                         reached_from[drawn], unreached[drawn], seen[n_seen] = true, drawn + 1, drawn

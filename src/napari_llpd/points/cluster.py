@@ -39,7 +39,11 @@ class Embedding:
     @property
     def coordinates(self) -> Matrix:
         """The vertices' own, as rows. They have unit variance when weighted by degree."""
-        return self.eigenpairs.coordinates(self.n_clusters) * np.sqrt(self.eigenpairs.degrees.sum())
+        return self.eigenpairs.coordinates(self.n_clusters) * self._scale
+
+    @property
+    def _scale(self) -> float:
+        return np.sqrt(self.eigenpairs.degrees.sum())
 
     def extend(self, points: Matrix) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
         """The points' coordinates, as (coordinates, points), and distances to the vertices."""
@@ -69,11 +73,8 @@ class Embedding:
             # Among many equal points, a vertex may be missing from its own list.
             members[:, 0] = np.arange(len(members))
             links = np.arange(0, members.size + 1, N_LINKS), members.ravel()
-        coordinates = self.coordinates
-        mus = 1 - self.eigenpairs.eigenvalues[1 : coordinates.shape[1] + 1]
-        return LLPDExtension(
-            self.vertices, coordinates / mus, self.eigenpairs.sigma, self.tree, links
-        )
+        values = self.eigenpairs.extendable(self.n_clusters) * self._scale
+        return LLPDExtension(self.vertices, values, self.eigenpairs.sigma, self.tree, links)
 
 
 @dataclass(frozen=True, eq=False)

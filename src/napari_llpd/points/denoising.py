@@ -50,22 +50,14 @@ def denoise(points: Matrix, settings: ClusterSettings) -> Denoised:
         means = precluster_means(points, size, settings.seed)
         tree = dendrogram_of(means, settings)
         return Denoised(means, tree, everything, replace(settings, precluster_size=size), 1)
+    return _without_noise(points, settings)
 
+
+def _without_noise(points: Matrix, settings: ClusterSettings) -> Denoised:
     # In a small table, whole clusters would otherwise count as noise.
     most = max(len(points) // max(2 * (settings.n_clusters or 0), 6), 1)
-    rank = min(settings.noise_neighbors, most)
-    settings = replace(settings, noise_neighbors=rank)
-    kept, tree, elbow, rank = remove_noise(points, settings)
-    settings = replace(settings, noise_threshold=elbow.threshold, noise_neighbors=rank)
-    return Denoised(points[kept], tree, kept, settings, rank, elbow)
-
-
-def remove_noise(
-    points: Matrix, settings: ClusterSettings
-) -> tuple[NDArray[np.bool_], Dendrogram, Elbow, int]:
-    """Which points are kept, their own dendrogram, and the curve and the rank that decided it."""
+    rank, threshold = min(settings.noise_neighbors, most), settings.noise_threshold
     tree = dendrogram_of(points, settings)
-    rank, threshold = settings.noise_neighbors, settings.noise_threshold
     distances = kth_distances(tree, rank) if len(points) > 1 else np.zeros(1)
     if threshold is None:
         threshold = elbow_threshold(np.sort(distances))
@@ -88,7 +80,8 @@ def remove_noise(
             points[kept], Legs(renumbered[tree.legs[stays]], tree.heights[stays])
         )
         tree = Dendrogram.from_legs(legs, int(kept.sum()))
-    return kept, tree, Elbow(curve, threshold), rank
+    settings = replace(settings, noise_threshold=threshold, noise_neighbors=rank)
+    return Denoised(points[kept], tree, kept, settings, rank, Elbow(curve, threshold))
 
 
 def _largest_stray_clump(tree: Dendrogram, threshold: float, n_clusters: int | None) -> int:

@@ -32,11 +32,8 @@ def with_names(names: Mapping[int, str], new: Any, values: NDArray[np.int32]) ->
     """Add the `new` names. An empty one takes a name away."""
     if not isinstance(new, Mapping) or not all(isinstance(name, str) for name in new.values()):
         raise TypeError(f"names must map labels to text, as in {{1: 'water'}}; got {new!r}")
-    joined = {
-        **names,
-        **dict(zip(checked_labels(new, values), map(str, new.values()), strict=True)),
-    }
-    return {label: name for label, name in sorted(joined.items()) if name}
+    joined = dict(names) | dict(zip(checked_labels(new, values), new.values(), strict=True))
+    return {label: str(name) for label, name in sorted(joined.items()) if name}
 
 
 def merged(found: Partition, members: NDArray[np.intp]) -> Partition:
@@ -46,7 +43,7 @@ def merged(found: Partition, members: NDArray[np.intp]) -> Partition:
     return renumbered(found, np.unique(owners, return_inverse=True)[1].astype(np.int32) + 1)
 
 
-def divided(pixels: ToPixels, found: Partition, index: int) -> Partition | None:
+def halved(pixels: ToPixels, found: Partition, index: int) -> Partition | None:
     """The partition in which the smaller half of one segment comes last, if it has two halves."""
     model, count = pixels.model, found.n_segments + 1
     members = np.flatnonzero(found.segments == index + 1)
@@ -64,12 +61,21 @@ def divided(pixels: ToPixels, found: Partition, index: int) -> Partition | None:
     return Partition(segments, partial(_divide, found.labeller, side, index + 1, count), count)
 
 
-def overlaps(old: Partition, new: Partition, sizes: NDArray[np.float64]) -> dict[int, int]:
-    """From the index of each old segment that lives on to that of the new one that it mostly is."""
+def carried_names(
+    names: Mapping[int, str],
+    values: NDArray[np.int32],
+    old: Partition,
+    new: Partition,
+    sizes: NDArray[np.float64],
+) -> dict[int, str]:
+    """The `names` of the old segments, labelled `values`, on the new ones that they mostly are."""
+    if not names:
+        return {}
     shared = np.zeros((old.n_segments, new.n_segments))
     np.add.at(shared, (old.segments - 1, new.segments - 1), sizes)
-    is_same = 3 * shared > shared.sum(axis=0) + shared.sum(axis=1, keepdims=True)
-    return {int(before): int(after) for before, after in np.argwhere(is_same)}
+    before, after = np.nonzero(3 * shared > shared.sum(axis=0) + shared.sum(axis=1, keepdims=True))
+    pairs = zip(values[before].tolist(), (after + 1).tolist(), strict=True)
+    return {heir: names[label] for label, heir in pairs if label in names}
 
 
 def _halves(model: Model, members: NDArray[np.intp], count: int) -> NDArray[np.bool_]:

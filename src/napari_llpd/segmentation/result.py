@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,14 +13,15 @@ from ..features.components import component_colours
 from ..images.pixels import read_values
 from ..images.probes import fingerprint
 from ..images.raster import Raster
+from ..io.tables import write_csv
 from ..measurement.moments import label_moments
-from ..measurement.statistics import Statistics, as_statistics, displayable, write_csv
+from ..measurement.statistics import Statistics, as_statistics, displayable
 from ..measurement.tables import as_table
 from ..runtime import checkpoint, single_threaded_blas, warn
 from ..superpixels.oversegmentation import reading_notes
 from ..tiling.blocks import Lookup
 from . import inspection
-from .editing import checked_labels, divided, merged, overlaps, with_names
+from .editing import carried_names, checked_labels, halved, merged, with_names
 from .labelling import Partition, n_possible, partition, relabelled, without_empty
 from .model import Model
 from .presets import unused_notes
@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from ..classification.classifier import Classifier
 
 
+# The calls that settings cannot repeat, and how a note speaks of them.
+EDITS = {"merge": "the merges", "split": "the splits", "refine": "the strokes"}
 CLASSIFIER_SETTINGS = (
     *("features", "feature_scale", "weights_folder", "band_range"),
     *("channel_axis", "rgb", "spacing", "no_data"),
@@ -215,33 +217,22 @@ class Segmentation:
         A segment that persists keeps its label, unless k-means leaves that above the new number.
         """
         result = cut(self._run, replace(self.settings, n_segments=n_segments), self)
-        lives_on = (
-            overlaps(self._partition, result._partition, self.model.graph.sizes)
-            if self.names
-            else {}
+        names = carried_names(
+            self.names,
+            self.label_values,
+            self._partition,
+            result._partition,
+            self.model.graph.sizes,
         )
-        indices = dict(zip(self.label_values.tolist(), count()))
-        names = {
-            lives_on[indices[label]] + 1: name
-            for label, name in self.names.items()
-            if indices[label] in lives_on
-        }
-        lost = [
-            *self._edits,
-            *(f"the name {name!r}" for name in self.names.values() if name not in names.values()),
-        ]
+        unused = (name for name in self.names.values() if name not in names.values())
+        lost = [*self._edits, *(f"the name {name!r}" for name in unused)]
         note = (f"This new cut sets aside {', '.join(lost)}.",) if lost else ()
         return replace(result, names=names, notes=result.notes + note)
 
     def merge(self, labels: Iterable[int]) -> "Segmentation":
         """A new result in which these segments are one, with the first one's label and name."""
-        chosen = list(
-            dict.fromkeys(
-                checked_labels(
-                    labels if isinstance(labels, Iterable) else [labels], self.label_values
-                )
-            )
-        )
+        given = labels if isinstance(labels, Iterable) else [labels]
+        chosen = list(dict.fromkeys(checked_labels(given, self.label_values)))
         if len(chosen) < 2:
             raise ValueError(f"labels must list two or more segments to merge; got {labels!r}")
         members = np.searchsorted(self.label_values, chosen)
@@ -258,9 +249,8 @@ class Segmentation:
         The larger part keeps the label and name, and the other gets a label above all the rest.
         """
         (label,) = checked_labels([label], self.label_values)
-        found = divided(
-            self._run.pixels, self._partition, int(self.label_values.searchsorted(label))
-        )
+        index = int(self.label_values.searchsorted(label))
+        found = halved(self._run.pixels, self._partition, index)
         if found is None:
             raise ValueError(f"segment {label} cannot be split: it is uniform, or one superpixel")
         values = np.append(self.label_values, self.label_values[-1] + 1)
@@ -268,9 +258,8 @@ class Segmentation:
 
     def rename(self, names: Mapping[int, str]) -> "Segmentation":
         """A new result in which these labels have these names. An empty name takes one away."""
-        return replace(
-            self, labels=self.labels.copy(), names=with_names(self.names, names, self.label_values)
-        )
+        named = with_names(self.names, names, self.label_values)
+        return replace(self, labels=self.labels.copy(), names=named)
 
     def classifier(self) -> "Classifier":
         """These segments as classes, with their labels and names, to apply to other images."""
@@ -292,18 +281,14 @@ class Segmentation:
         checkpoint("Following strokes")
         found, values = follow_strokes(self._run.pixels, strokes)
         # Names go with painted labels, but not from found segments to painted ones.
-        kept = self.names if "the strokes" in self._edits else {}
+        kept = self.names if EDITS["refine"] in self._edits else {}
         names = {label: name for label, name in kept.items() if label in values}
         return replace(self, _steps=())._edited(found, values, names, "refine({strokes})")
 
     @property
     def _edits(self) -> list[str]:
-        words = {"merge": "the merges", "split": "the splits", "refine": "the strokes"}
-        return [
-            text
-            for call, text in words.items()
-            if any(step.startswith(call) for step in self._steps)
-        ]
+        calls = {step.partition("(")[0] for step in self._steps}
+        return [words for call, words in EDITS.items() if call in calls]
 
     def _edited(
         self, found: Partition, values: NDArray[np.int32], names: Mapping[int, str], step: str

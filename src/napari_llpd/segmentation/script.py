@@ -23,7 +23,8 @@ def script(
 
 def _literal(value: Any) -> str:
     if callable(value):
-        return getattr(value, "__name__", "features").strip("<>").replace("lambda", "features")
+        name = getattr(value, "__name__", "")
+        return name if name.isidentifier() else "features"
     if isinstance(value, float) and not math.isfinite(value):
         return f"float('{value}')"
     return repr(value)

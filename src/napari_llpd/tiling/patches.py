@@ -1,4 +1,4 @@
-"""Samples of an image's tiles, on which what all tiles share is fitted."""
+"""Patches from one tile: at random, and around its extremes."""
 
 import math
 from dataclasses import replace
@@ -12,13 +12,15 @@ from ..images.pixels import pixels_with_data, read_values
 from ..images.raster import Raster
 from ..runtime import kernel
 
+Side = tuple[int, ...]
+
 SAMPLE_PIXELS = 2**19
 SAMPLE_VALUES = 2**23
 EXTREME_BANDS = 17
 
 
 def sample_patches(
-    raster: Raster, share: float, seed: tuple[int, ...], side: tuple[int, int], search: bool
+    raster: Raster, share: float, seed: tuple[int, ...], side: Side, search: bool
 ) -> Raster:
     """Random patches from the last two axes, stacked into one tall, narrow image.
 
@@ -35,24 +37,22 @@ def sample_patches(
 
 def find_extremes(raster: Raster) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
     """How far a few bands reach down and up over a whole 2×2 block, and at which flat positions."""
-    bands = np.setdiff1d(np.arange(raster.n_channels - raster.has_alpha), raster.bad_bands)
+    bands = _good_bands(raster)
     bands = bands[:: 1 + len(bands) // EXTREME_BANDS]
-    is_narrow = raster.data.dtype.itemsize <= 2
-    values, missing = read_values(raster, bands, dtype=np.float32 if is_narrow else np.float64)
-    valid = np.broadcast_to(True, values.shape) if missing is None else ~missing
+    dtype = {1: np.int16, 2: np.float32}.get(raster.data.dtype.itemsize, np.float64)
+    values, missing = read_values(raster, bands, dtype=dtype)
+    width = raster.shape[-1]
     reaches, positions = np.full((len(bands), 2), -np.inf), np.zeros((len(bands), 2), np.intp)
-    for row in range(len(bands)):
-        rows, is_valid = (
-            np.ascontiguousarray(each[row]).reshape(-1, raster.shape[-1])
-            for each in (values, valid)
-        )
-        _scan_blocks(rows, is_valid, reaches[row], positions[row])
+    for band in range(len(bands)):
+        rows = np.ascontiguousarray(values[band]).reshape(-1, width)
+        gaps = np.zeros(rows.size, bool) if missing is None else np.ascontiguousarray(missing[band])
+        _scan_blocks(rows, gaps.reshape(-1, width), reaches[band], positions[band])
     return reaches.ravel(), positions.ravel()
 
 
 @kernel
 def _scan_blocks(
-    rows: NDArray[Any], valid: NDArray[np.bool_], reaches: NDArray[Any], positions: NDArray[np.intp]
+    rows: NDArray[Any], gaps: NDArray[np.bool_], reaches: NDArray[Any], positions: NDArray[np.intp]
 ) -> None:
     down = up = -np.inf
     for row in range(0, len(rows) - 1, 2):
@@ -60,7 +60,7 @@ def _scan_blocks(
             a = rows[row, x]
             if -down <= a <= up:
                 continue
-            if valid[row, x] and valid[row, x + 1] and valid[row + 1, x] and valid[row + 1, x + 1]:
+            if not (gaps[row, x] or gaps[row, x + 1] or gaps[row + 1, x] or gaps[row + 1, x + 1]):
                 b, c, d = rows[row, x + 1], rows[row + 1, x], rows[row + 1, x + 1]
                 if -max(a, b, c, d) > down:
                     down, positions[0] = -max(a, b, c, d), row * rows.shape[1] + x
@@ -69,7 +69,7 @@ def _scan_blocks(
     reaches[0], reaches[1] = down, up
 
 
-def varying_patches(raster: Raster, bands: NDArray[np.intp], side: tuple[int, int]) -> Raster:
+def varying_patches(raster: Raster, bands: NDArray[np.intp], side: Side) -> Raster:
     """Patches around the extremes of those of `bands` that are not constant. There may be none."""
     positions = []
     for band in bands[_varies(raster, bands)]:
@@ -81,8 +81,12 @@ def varying_patches(raster: Raster, bands: NDArray[np.intp], side: tuple[int, in
 
 def flat_bands(raster: Raster) -> NDArray[np.intp]:
     """The bands, other than bad ones and alpha, that are constant or without data."""
-    bands = np.setdiff1d(np.arange(raster.n_channels - raster.has_alpha), raster.bad_bands)
+    bands = _good_bands(raster)
     return bands[~_varies(raster, bands)] if len(bands) else bands
+
+
+def _good_bands(raster: Raster) -> NDArray[np.intp]:
+    return np.setdiff1d(np.arange(raster.n_channels - raster.has_alpha), raster.bad_bands)
 
 
 def _varies(raster: Raster, bands: NDArray[np.intp]) -> NDArray[np.bool_]:
@@ -90,7 +94,7 @@ def _varies(raster: Raster, bands: NDArray[np.intp]) -> NDArray[np.bool_]:
     return high > low
 
 
-def patches_at(raster: Raster, flat: NDArray[np.intp], side: tuple[int, int]) -> Raster:
+def patches_at(raster: Raster, flat: NDArray[np.intp], side: Side) -> Raster:
     *leading, rows, columns = (at[:, None, None] for at in np.unravel_index(flat, raster.shape))
     rows = np.clip(rows - side[0] // 2, 0, raster.shape[-2] - side[0]) + np.arange(side[0])[:, None]
     columns = np.clip(columns - side[1] // 2, 0, raster.shape[-1] - side[1]) + np.arange(side[1])

@@ -4,13 +4,14 @@ Each tile finds superpixels on its padded window and keeps the pieces within its
 face each other across a seam are united where the tiles saw them as one.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..superpixels.connectivity import connect
 from ..superpixels.graph import components
+from ..superpixels.runs import Runs, find_runs
 from .windows import Tile
 
 Place = tuple[int, ...]
@@ -27,7 +28,7 @@ class Face(NamedTuple):
 class Outline(NamedTuple):
     """What a tile's neighbours need to know of it. `faces` is keyed by (axis, side)."""
 
-    sizes: NDArray[np.intp]
+    sizes: NDArray[Any]
     faces: dict[tuple[int, int], Face]
 
 
@@ -42,7 +43,7 @@ class Seam(NamedTuple):
     axis: int
     pairs: NDArray[np.int32]
     borders: NDArray[np.float64]
-    votes: NDArray[np.float64]
+    votes: NDArray[Any]
 
 
 class Joining(NamedTuple):
@@ -53,8 +54,8 @@ class Joining(NamedTuple):
     owners: NDArray[np.int32]
 
 
-def cut_out(padded: NDArray[np.int32], tile: Tile) -> tuple[NDArray[np.int32], Outline]:
-    """The connected pieces of a padded window's superpixels within the core, and their outline."""
+def cut_out(padded: NDArray[np.int32], tile: Tile) -> tuple[NDArray[np.int32], Runs, Outline]:
+    """The connected pieces of a padded window's superpixels within the core, in three forms."""
     core = np.ascontiguousarray(padded[tile.inner])
     pieces = connect(core, np.empty((0, *core.shape), np.float32), min_size=0)
     faces = {}
@@ -62,7 +63,8 @@ def cut_out(padded: NDArray[np.int32], tile: Tile) -> tuple[NDArray[np.int32], O
         beyond = padded[tile.beyond(axis, side)].take(side - 1, axis=axis)
         goes_on = core.take(-side, axis=axis) == beyond
         faces[axis, side] = Face(pieces.take(-side, axis=axis).ravel(), goes_on.ravel())
-    return pieces, Outline(np.bincount(pieces.ravel())[1:], faces)
+    runs = find_runs(pieces)
+    return pieces, runs, Outline(np.bincount(runs.labels, np.diff(runs.bounds))[1:], faces)
 
 
 def join_outlines(outlines: dict[Place, Outline], min_size: int) -> Joining:
@@ -97,12 +99,6 @@ def _seam(
     both = (first.pieces > 0) & (second.pieces > 0)
     keys = first.pieces[both].astype(np.int64) << 32 | second.pieces[both]
     distinct, which, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    pairs = (
-        np.stack(np.divmod(distinct, 2**32), axis=1)
-        - 1
-        + np.array([offsets[place], offsets[beyond]])
-    )
+    pairs = np.c_[np.divmod(distinct, 2**32)] + [offsets[place] - 1, offsets[beyond] - 1]
     votes = np.bincount(which, first.goes_on[both].astype(float) + second.goes_on[both])
-    return Seam(
-        place, beyond, axis, pairs.astype(np.int32), counts.astype(float), votes.astype(float)
-    )
+    return Seam(place, beyond, axis, pairs.astype(np.int32), counts.astype(float), votes)

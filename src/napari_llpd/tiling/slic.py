@@ -9,7 +9,7 @@ from ..images.cube import Cube
 from ..images.raster import ChannelAxis
 from ..runtime import single_threaded_blas
 from ..superpixels.oversegmentation import oversegment
-from ..tiling.settings import TiledSettings
+from .settings import TiledSettings
 
 REGION_SIZE = 10
 

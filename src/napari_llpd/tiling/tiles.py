@@ -22,11 +22,12 @@ from ..images.raster import Raster, cell_shape
 from ..runtime import checkpoint
 from ..superpixels.anchor import find_anchor, searched_window
 from ..superpixels.oversegmentation import Oversegmentation, divide
-from ..superpixels.runs import Runs, find_runs
+from ..superpixels.runs import Runs
 from ..superpixels.slic import smallest_size
 from .blocks import Block, Lookup, within
 from .division import Analysis, DividedImage, FitAnalysis, Summary
-from .layout import Tiles, screened_sample
+from .layout import Tiles
+from .sampling import sample_tiles
 from .scheduling import compute_tiles
 from .seams import Outline, cut_out, join_outlines
 from .settings import TiledSettings
@@ -47,8 +48,7 @@ class _Stored(NamedTuple):
         return runs.paint(self.labels[runs.labels])
 
 
-def _pack(pieces: NDArray[np.int32]) -> bytes:
-    runs = find_runs(pieces)
+def _pack(runs: Runs) -> bytes:
     table = np.stack([np.diff(runs.bounds), np.diff(runs.labels, prepend=0)]).astype(np.int32)
     return zlib.compress(table.tobytes(), 1)
 
@@ -64,19 +64,20 @@ class _Steps(NamedTuple):
     def features(self, padded: Raster, tile: Tile) -> tuple[Features, Features]:
         """Before the prefilter and after it."""
         found = self.feature_map(padded, tuple(part.start for part in tile.padded))
-        return found, self.analysis.prefilter(
-            found
-        ) if self.analysis and found.valid.any() else found
+        if self.analysis is None or not found.valid.any():
+            return found, found
+        return found, self.analysis.prefilter(found)
 
     def divide(self, padded: Raster, tile: Tile) -> tuple[bytes, Outline, TileGraph | None]:
         unfiltered, features = self.features(padded, tile)
-        pieces, outline = cut_out(divide(features, self.settings, anchor=self.anchor).labels, tile)
+        labels = divide(features, self.settings, anchor=self.anchor).labels
+        pieces, runs, outline = cut_out(labels, tile)
         if self.analysis is None or not len(outline.sizes):
-            return _pack(pieces), outline, None
+            return _pack(runs), outline, None
         extended, halo_faces = with_halo(pieces, tile, features.valid)
         divided = Oversegmentation(replace(features, valid=extended > 0), extended)
         measured = self.analysis.measure(divided, unfiltered)
-        return _pack(pieces), outline, without_halo(divided.graph, measured, tile, halo_faces)
+        return _pack(runs), outline, without_halo(divided.graph, measured, tile, halo_faces)
 
     def block(self, padded: Raster, stored: _Stored) -> Block:
         features, inner = self.features(padded, stored.tile)[1], stored.tile.inner
@@ -99,19 +100,16 @@ class TiledImage(DividedImage):
     ) -> None:
         assert settings.region_size is not None
         assert settings.tile_size is not None
-        sizes = settings.tile_size, settings.region_size
-        self._tiles, patches = screened_sample(raster, *sizes, settings.seed)
-        self.raster = self._tiles.raster
+        tile_size = max(settings.tile_size, settings.region_size)
+        self.raster, patches = sample_tiles(raster, tile_size, settings.seed)
         sample = extract_features(patches, settings)
-        analysis = fit(sample) if fit else None
-        if analysis and analysis.reach:
-            self._tiles = Tiles(self.raster, *sizes, analysis.reach)
-        anchor = None
+        analysis, anchor = fit(sample) if fit else None, None
         if analysis and analysis.is_anchored:
             middle = searched_window(raster)
-            anchor = find_anchor(
-                sample.feature_map(self.raster.crop(middle).loaded()).values, middle
-            )
+            features = sample.feature_map(self.raster.crop(middle).loaded())
+            anchor = find_anchor(features.values, middle)
+        reach = analysis.reach if analysis else 0
+        self._tiles = Tiles(self.raster, tile_size, settings.region_size, reach)
         self._steps = constant(_Steps(settings, sample.feature_map, analysis, anchor))
         tiles, places = list(self._tiles.grid.flat), list(np.ndindex(self._tiles.grid.shape))
         tasks = [

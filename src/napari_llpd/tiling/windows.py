@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..images.raster import Raster, Window, cell_shape
+from ..runtime import checkpoint
 
 # A tile is at most this large, so that a task takes well under a second and little memory.
 TILE_PIXELS = 2**21
@@ -112,6 +113,7 @@ def delayed_window(raster: Raster, window: Window) -> Any:
     """A Dask task that gives a window of `raster` as NumPy arrays."""
     from dask import delayed
 
+    checkpoint()
     part = raster.crop(window)
     data = _MappedView(part.data) if _mapped_file(part.data) is not None else part.data
     described = replace(part, data=None, mask=None)
@@ -127,15 +129,20 @@ def _task(array: Any, whole: Any) -> Any:
         return constant(array)
     # Unoptimised, neighbouring windows share the task that decompresses a chunk.
     is_huge = math.prod(whole.chunksize) * whole.itemsize > SHARED_BYTES
-    return delayed(_joined)(array.to_delayed(optimize_graph=is_huge).tolist())
+    blocks = array.to_delayed(optimize_graph=is_huge)
+    # Given in a list, the blocks' graph would be optimised again for every window.
+    return delayed(_joined)(blocks.shape, *blocks.flat)
 
 
-def _joined(blocks: Any, axis: int = 0) -> Any:
-    if not isinstance(blocks, list):
-        return blocks
-    parts = [_joined(block, axis + 1) for block in blocks]
-    join = np.ma.concatenate if any(map(np.ma.isMaskedArray, parts)) else np.concatenate
-    return parts[0] if len(parts) == 1 else join(parts, axis)
+def _joined(counts: tuple[int, ...], *blocks: Any) -> Any:
+    """`np.block`, which would drop masks, of a grid of blocks in reading order."""
+    join = np.ma.concatenate if any(map(np.ma.isMaskedArray, blocks)) else np.concatenate
+    for axis, count in reversed(list(enumerate(counts))):
+        if count > 1:
+            blocks = tuple(
+                join(blocks[at : at + count], axis) for at in range(0, len(blocks), count)
+            )
+    return blocks[0]
 
 
 def constant(value: Any) -> Any:
