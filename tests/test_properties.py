@@ -11,7 +11,9 @@ import napari_llpd as nl
 N_SEEDS = int(os.environ.get("NAPARI_LLPD_SEEDS", 60))
 DTYPES = [bool, np.uint8, np.int16, ">u2", np.int64, np.float16, np.float32, np.float64]
 # The refusals that a random case can earn.
-REFUSALS = "no valid pixel|needs two or more bands|band_range|needs the whole image|Raise region"
+REFUSALS = (
+    "no valid pixel|needs two or more bands|band_range|needs the whole image|Raise region|be split"
+)
 
 pytestmark = [
     pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:.*segments were asked for"),
@@ -87,6 +89,16 @@ def test_segment(seed):
         pixel = tuple(np.argwhere(labels)[0])
         strokes[pixel] = 5
         assert check_labels(result.refine(strokes).labels, keywords, valid)[pixel] == 5
+        if result.n_segments > 1:
+            pair = random.choice(result.label_values, 2, replace=False)
+            merged = result.merge(pair)
+            np.testing.assert_array_equal(
+                merged.labels, np.where(labels == pair[1], pair[0], labels)
+            )
+            with refusal_allowed():
+                result = merged.split(pair[0])
+                changed = check_labels(result.labels, keywords, valid) != np.asarray(merged.labels)
+                assert np.isin(labels[changed], pair).all()
         assert result.table()["size"].sum() == np.count_nonzero(labels)
         assert result.mean_image.shape == image.shape
         maps = (

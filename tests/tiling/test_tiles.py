@@ -184,3 +184,9 @@ def test_a_sparse_channel_that_the_sample_misses_is_kept(monkeypatch):
     result = nl.segment(da.from_array(image), 2, channel_axis=0, tile_size=300)
     assert result.left_out_bands == (1,)
     np.testing.assert_array_equal(result.labels.compute(), 1 + image[2])
+
+
+def test_a_contour_that_lies_on_a_seam_is_drawn():
+    image = np.repeat([[0.0, 1.0]] * 64, 32, axis=1)
+    contours = nl.segment(image, 2, tile_size=32, mask=np.indices(image.shape)[1] > 9).contour_map()
+    assert np.flatnonzero(contours.compute().all(axis=0)).tolist() == [31, 32]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..embedding.affinity import squared_distances
-from ..tiling.blocks import Block, Lookup
+from ..tiling.blocks import Lookup, look_up
 from ..tiling.division import DividedImage
 from .model import Model
 from .settings import SegmentSettings
@@ -18,9 +18,11 @@ def degree_map(image: DividedImage, model: Model, distance: str | None) -> Any:
 
 
 def contour_map(image: DividedImage, model: Model, distance: str | None) -> Any:
-    return image.raster.unsqueezed(
-        image.map_blocks(partial(_steps, _degrees(model, distance)), np.float32)
-    )
+    steps, labels = partial(_steps, _degrees(model, distance)), image.superpixels
+    if isinstance(labels, np.ndarray):
+        return image.raster.unsqueezed(steps(labels))
+    like = np.empty((0,) * labels.ndim, np.float32)
+    return image.raster.unsqueezed(labels.map_overlap(steps, 1, "none", meta=like))
 
 
 def distance_map(image: DividedImage, model: Model, pixel: Any, distance: str | None) -> Any:
@@ -49,12 +51,12 @@ def _mapped(image: DividedImage, values: NDArray[Any]) -> Any:
     return image.raster.unsqueezed(image.map_blocks(Lookup(values.astype(np.float32)), np.float32))
 
 
-def _steps(degrees: NDArray[np.float32], block: Block) -> NDArray[np.float32]:
+def _steps(degrees: NDArray[np.float32], superpixels: NDArray[np.int32]) -> NDArray[np.float32]:
     """The largest change of degree from each pixel to a neighbour."""
-    mapped = Lookup(degrees)(block)
+    mapped = look_up(degrees, superpixels)
     steps = np.zeros_like(mapped)
     for axis in range(mapped.ndim):
-        values, valid, out = (a.swapaxes(0, axis) for a in (mapped, block.features.valid, steps))
+        values, valid, out = (a.swapaxes(0, axis) for a in (mapped, superpixels > 0, steps))
         change = np.abs(values[1:] - values[:-1]) * (valid[1:] & valid[:-1])
         np.maximum(out[1:], change, out=out[1:])
         np.maximum(out[:-1], change, out=out[:-1])
