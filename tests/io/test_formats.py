@@ -140,9 +140,7 @@ def test_a_cloud_optimised_map_that_is_cut_short_is_refused_at_once(tmp_path):
         nl.read_cube(tmp_path / "b.tif")
 
 
-@pytest.mark.parametrize("most", [0, 2**26])
-def test_each_file_of_a_set_of_positions_is_its_own_image(tmp_path, monkeypatch, most):
-    monkeypatch.setattr(tiff, "MAX_EAGER_BYTES", most)
+def test_each_file_of_a_set_of_positions_is_its_own_image(tmp_path):
     planes, uuids = SERIES[0, 0, :2], [f"urn:uuid:{n:032}" for n in range(2)]
     images = "".join(
         f'<Image ID="Image:{n}" Name="Pos{n}"><Pixels ID="Pixels:{n}" DimensionOrder="XYCZT" '
@@ -156,7 +154,8 @@ def test_each_file_of_a_set_of_positions_is_its_own_image(tmp_path, monkeypatch,
         tifffile.imwrite(tmp_path / f"{n}.ome.tif", planes[n], description=xml, metadata=None)
     for n, plane in enumerate(planes):
         assert_array_equal(nl.read_cube(tmp_path / f"{n}.ome.tif").data, plane)
-        assert_array_equal(nl.read_cube(tmp_path / "0.ome.tif", f"Pos{n}").data, plane)
+    with pytest.raises(ValueError, match=r"1\.ome\.tif holds it"):
+        nl.read_cube(tmp_path / "0.ome.tif", "Pos1")
 
 
 @pytest.mark.parametrize(

@@ -61,6 +61,11 @@ def read_tiff(path: Path, variable: str | None) -> Stored:
         index = images[variable or next(iter(images))]
         series = file.series[index]
         page = series.keyframe
+        if page.parent is not file and series.dataoffset is not None:
+            # tifffile would read this file at the other's offset.
+            raise ValueError(
+                f"{path.name} describes that image, but {page.parent.filename} holds it. Open that."
+            )
         if len(images) == 1 and series.size == page.size:
             if _is_map(path, file):
                 return read_map(path, "GTiff")
@@ -218,8 +223,8 @@ def _slice_labels(file: Any, axes: str) -> list[str]:
 def _array(path: Path, index: int, level: int, series: Any, options: dict[str, Any]) -> Any:
     page, offset = series.keyframe, series.dataoffset
     if offset is not None and series.nbytes > MAX_EAGER_BYTES and page.is_memmappable:
-        dtype = series.dtype.newbyteorder(page.parent.byteorder)
-        return np.memmap(page.parent.filehandle.path, dtype, "r", offset, series.shape)
+        dtype = series.dtype.newbyteorder(series.parent.byteorder)
+        return np.memmap(path, dtype, "r", offset, series.shape)
     pieces = dict(zip(page.axes, page.chunks, strict=True)) if len(page.chunks) == page.ndim else {}
     pieces |= {"Y": page.tilelength or page.rowsperstrip, "X": page.tilewidth or page.imagewidth}
     chunks = tuple(pieces.get(letter, 1) for letter in series.axes)
