@@ -130,10 +130,10 @@ def speed_row(name, with_peers):
 
     def paint():
         row = next(rows)
-        strokes[row : row + 3, 500:540] = classifier.predict(prepared)[row, 520]
+        strokes[row : row + 3, 500:540] = labels[row, 520]
         classifier.teach(prepared, strokes).predict(prepared)
 
-    classifier.teach(prepared, strokes)
+    labels = classifier.teach(prepared, strokes).predict(prepared)
     stroke = median_seconds(paint)
     peer = np.nan
     if with_peers:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import napari_llpd as nl
+from napari_llpd.classification.learning import paths
 from napari_llpd.runtime import watch
 from tests.classification.pictures import (
     DISC_POINTS,
@@ -79,14 +80,15 @@ def test_a_line_one_pixel_wide_is_followed():
     assert agreement(classifier.predict(other + 0.05 * noise(line.shape, 1)), 1 + other) > 0.998
 
 
-@pytest.mark.parametrize("region_size", [None, 8])
-def test_paths_tell_apart_two_things_that_look_the_same(region_size):
+@pytest.mark.parametrize("square_from", [100, 1], ids=["superpixels", "squares"])
+def test_paths_tell_apart_two_things_that_look_the_same(square_from, monkeypatch):
+    monkeypatch.setattr(paths, "SQUARE_FROM", square_from)
     classes = np.ones((80, 160), int)
     classes[15:65, 15:65], classes[15:65, 95:145] = 2, 3
     image = (classes > 1) + 0.05 * noise(classes.shape)
     points = {1: [(5, 80), (75, 5)], 2: [(40, 40), (30, 30)], 3: [(40, 120), (50, 130)]}
     image[70:73, 30:], classes[70:73, 30:] = np.nan, 0
-    classifier = nl.Classifier(region_size=region_size).fit(image, points)
+    classifier = nl.Classifier().fit(image, points)
     assert agreement(classifier.predict(image), classes) > 0.97
 
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import ndimage
 
 from napari_llpd.features.pyramid import HALVING, halved, resized
-from napari_llpd.features.texture import ALIGNMENT, FAINTEST, N_MEASURES, TextureBlock
+from napari_llpd.features.texture import FAINTEST, N_MEASURES, TOP_LEVEL, TextureBlock
 
 EDGES, SPOTS, POLARITY, COHERENCE = range(4)
 # The first row of the finest detail in the widest window.
@@ -94,7 +94,7 @@ def test_texture_beside_a_gap_is_that_of_the_valid_pixels():
 
 def test_a_tile_with_its_margin_has_the_features_of_the_whole():
     values, valid = noise(2, 40, 400), noise(40, 400) > 0.1
-    start, reach = 9 * ALIGNMENT, TextureBlock.reach
+    start, reach = 9 * 2**TOP_LEVEL, TextureBlock.reach
     window = np.s_[..., start - reach : start + 48 + reach]
     tile = bank(values[window], valid[window]).values[..., reach // 4 : -reach // 4]
     whole = bank(values, valid).values[..., start // 4 : start // 4 + 12]

@@ -5,7 +5,6 @@ Saved files hold rows of these features, so their meaning must not change: see d
 
 import math
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,13 +15,10 @@ from ..features.blocks import FeatureBlock
 from ..features.filters import blur, padded_into_gaps
 from ..features.grid import FeatureGrid
 from ..features.pyramid import resized
-from ..features.texture import MEAN_LEVELS, N_MEASURES, TextureBlock
+from ..features.texture import MEAN_LEVELS, N_MEASURES, texture_bank
 from ..features.values import FeatureMap, Features
 from ..images.raster import Window
-from ..runtime import fast_kernel, spread
-from .shapes import N_BENDS, N_LEVELS, shape_bank
-
-CHUNK_PIXELS = 2**16
+from .shapes import N_BENDS, N_LEVELS, fill_shapes
 
 
 class Columns(NamedTuple):
@@ -77,15 +73,16 @@ def check_feature_count(found: int, taught: int, n_from_function: int) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Appearance:
-    """The `details` of each pixel, and `grids` of all else, at `zooms` pixels for each given one.
+    """Each pixel's `values`, sharp and `blurred`, and `grids` of all else.
 
-    `given_valid` has the shape of the given pixels, the first of which lies at `origin`.
-    Only the valid ones in its `core` need labels; elsewhere `detail_lengths` are minus infinity.
+    There are `zooms` pixels for each given one. `given_valid` has the shape of the given pixels,
+    the first of which lies at `origin`. Only the valid ones in its `core` are `wanted`.
     """
 
-    details: NDArray[f32]
-    detail_lengths: NDArray[f32]
+    values: NDArray[f32]
+    blurred: NDArray[f32]
     grids: tuple[FeatureGrid, ...]
+    wanted: NDArray[np.bool_]
     given_valid: NDArray[np.bool_]
     origin: tuple[int, ...]
     core: Window
@@ -93,7 +90,13 @@ class Appearance:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.details.shape[1:]
+        return self.wanted.shape
+
+    @property
+    def means(self) -> FeatureGrid:
+        """Each channel's mean over 4 pixels."""
+        bank = self.grids[0]
+        return FeatureGrid(bank.values[N_MEASURES:][: len(self.values)], bank.steps)
 
     def is_valid(self, pixels: NDArray[np.intp]) -> NDArray[np.bool_]:
         return self.given_valid[*(pixels - self.origin).T]
@@ -102,7 +105,10 @@ class Appearance:
         """A row of features for each row of coordinates in the whole image."""
         places = ((pixels - self.origin + 0.5) * self.zooms).astype(np.intp)
         places = np.minimum(places, np.subtract(self.shape, 1))
-        return np.hstack([self.details[:, *places.T].T, *(grid.at(places) for grid in self.grids)])
+        bank, *others = (grid.at(places) for grid in self.grids)
+        means = bank[:, N_MEASURES:][:, : len(self.values)]
+        details = [each[:, *places.T].T - means for each in (self.values, self.blurred)]
+        return np.hstack([*details, bank, *others])
 
 
 class Describer(NamedTuple):
@@ -116,29 +122,27 @@ class Describer(NamedTuple):
     def __call__(self, given: Features, core: Window) -> Appearance:
         """`given` comes from the `feature_map`."""
         features = replace(_zoomed(given, self.zooms), aspect=self.aspect)
-        bank = TextureBlock()(features)
-        values, n_channels = features.values, len(features.values)
-        means = resized(bank.values[N_MEASURES:][:n_channels], bank.steps, features.shape)
-        blurred = blur(padded_into_gaps(values, features.valid, 2), np.ones(n_channels, f32))
-        details = np.empty((2 * n_channels, *features.shape), f32)
-        lengths, brightness = np.empty(features.shape, f32), np.zeros(features.shape, f32)
-        flat: list[Any] = [
-            each.reshape(len(each), -1) for each in (values, blurred, means, details)
-        ]
-        flat += [features.valid.ravel(), lengths.ravel(), brightness.ravel()]
-        flat += [brightness_weights(self.feature_map)]
-        spread(partial(_fill_details, *flat), lengths.size, CHUNK_PIXELS)
+        values, valid = features.values, features.valid
+        bank = texture_bank(features, spare=N_LEVELS + N_BENDS)
+        blurred = blur(padded_into_gaps(values, valid, 2), np.ones(len(values), f32))
+        if not valid.all():
+            # A gap takes on its surroundings, so that it has no shape.
+            means = resized(bank.values[N_MEASURES:][: len(values)], bank.steps, valid.shape)
+            np.copyto(blurred, means, where=~valid)
+        weights = brightness_weights(self.feature_map)
+        brightness = blurred[0] if weights[0] == 1 else np.tensordot(weights, blurred, 1)
+        fill_shapes(brightness, self.aspect, bank.values[-N_LEVELS - N_BENDS :])
+        wanted = valid.copy()
         for axis, (part, zoom) in enumerate(zip(core, self.zooms, strict=True)):
-            along = lengths.swapaxes(0, axis)
-            along[: max(int((part.start - 1) * zoom), 0)] = -np.inf
-            along[math.ceil((part.stop + 1) * zoom) :] = -np.inf
-        shapes = shape_bank(brightness, self.aspect)
-        grids = [replace(bank, values=np.concatenate([bank.values, shapes]))]
+            along = wanted.swapaxes(0, axis)
+            along[: max(int((part.start - 1) * zoom), 0)] = False
+            along[math.ceil((part.stop + 1) * zoom) :] = False
+        grids = [bank]
         if self.block:
             grid = self._block_for_given()(given)
             grids.append(FeatureGrid(grid.values, tuple(np.multiply(grid.steps, self.zooms))))
         return Appearance(
-            details, lengths, tuple(grids), given.valid, given.origin, core, self.zooms
+            values, blurred, tuple(grids), wanted, given.valid, given.origin, core, self.zooms
         )
 
     def _block_for_given(self) -> Any:
@@ -156,33 +160,3 @@ def _zoomed(features: Features, zooms: tuple[float, ...]) -> Features:
     values = resized(features.values, zooms, shape)
     weights = resized(features.valid[np.newaxis].astype(f32), zooms, shape)[0]
     return replace(features, values=values / np.maximum(weights, f32(1e-6)), valid=weights > 0)
-
-
-@fast_kernel
-def _fill_details(
-    values: NDArray[f32],
-    blurred: NDArray[f32],
-    means: NDArray[f32],
-    details: NDArray[f32],
-    valid: NDArray[np.bool_],
-    lengths: NDArray[f32],
-    brightness: NDArray[f32],
-    weights: NDArray[f32],
-    start: int,
-    stop: int,
-) -> None:
-    """A gap has no detail, and the brightness of its surroundings."""
-    span = range(np.uintp(start), np.uintp(stop))
-    for i in span:
-        lengths[i] = 0
-    for channel in range(len(values)):
-        sharp, soft, weight = details[channel], details[len(values) + channel], weights[channel]
-        for i in span:
-            sharp[i] = (values[channel, i] - means[channel, i]) * f32(valid[i])
-        for i in span:
-            soft[i] = (blurred[channel, i] - means[channel, i]) * f32(valid[i])
-        for i in span:
-            lengths[i] += sharp[i] * sharp[i] + soft[i] * soft[i]
-            brightness[i] += weight * (means[channel, i] + soft[i])
-    for i in span:
-        lengths[i] = np.sqrt(lengths[i]) if valid[i] else f32(-np.inf)

@@ -52,8 +52,13 @@ class _Change(NamedTuple):
     n_fitted: int
 
 
-def measure_exposure(values: NDArray[f32], valid: NDArray[np.bool_]) -> Exposure:
-    """Summarise (components, *spatial) values, of which at least one pixel is valid."""
+def measure_exposure(
+    values: NDArray[f32], valid: NDArray[np.bool_], extent: Any = None
+) -> Exposure:
+    """Summarise (components, *spatial) values, of which at least one pixel is valid.
+
+    `extent` is their `robust_range`, if that is known.
+    """
     height, width = valid.shape[-2:]
     tall, wide = min(PATCH, height), min(PATCH, width)
     counts = (valid.size // (height * width), height // tall, width // wide)
@@ -63,7 +68,7 @@ def measure_exposure(values: NDArray[f32], valid: NDArray[np.bool_]) -> Exposure
     flat, is_valid = values.reshape(len(values), -1), valid.ravel()[index]
     pixels = index[is_valid] if is_valid.any() else np.flatnonzero(valid)
     percentiles = np.percentile(flat[:, pixels[evenly(len(pixels), 4096)]], [1, 50, 99], axis=1)
-    low, high = robust_range(values, valid)
+    low, high = extent or robust_range(values, valid)
 
     patches = flat.take(index[is_valid.all(axis=1)], axis=1).astype(float)
     variances = patches.var(axis=2)

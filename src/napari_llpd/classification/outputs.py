@@ -1,30 +1,43 @@
 """What the pixels' scores become: labels, probabilities or uncertainty."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import float32 as f32
 from numpy.typing import NDArray
 
+from ..features.grid import FeatureGrid
 from ..features.pyramid import resized
-from ..features.texture import N_MEASURES
-from ..runtime import kernel, spread
+from ..runtime import spread
 from .appearance import Appearance
 from .learning.machine import Distances, Machine, softmax, widened
+from .scoring import pixel_labels, pixel_scores
 
 CHUNK_PIXELS, CHUNK_DISTANCES = 2**16, 2**18
 # Where two classes meet, blur makes a line of values that belong to neither, narrower than this.
 RIM = 5
 
 
-class Scored(NamedTuple):
-    """The (classes, *spatial) `scores` of an image or tile, and its flat `painted` pixels."""
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """An image or tile under a machine, with its `paths` and its flat `painted` pixels."""
 
     appearance: Appearance
     machine: Machine
-    scores: NDArray[f32]
+    paths: FeatureGrid | None
     painted: NDArray[np.intp]
+    painted_labels: NDArray[np.int32]
+
+    @cached_property
+    def scores(self) -> NDArray[f32]:
+        """As (classes, pixels)."""
+        classes = self.machine.classes
+        scores = pixel_scores(self.appearance, self.machine, self.paths).reshape(len(classes), -1)
+        scores[:, self.painted] = classes[:, np.newaxis] == self.painted_labels
+        return scores
 
 
 class Output(NamedTuple):
@@ -36,14 +49,10 @@ class Output(NamedTuple):
 
 
 def _labels(scored: Scored) -> NDArray[np.int32]:
-    valid, flat = scored.appearance.given_valid, scored.scores.reshape(len(scored.scores), -1)
-    labels = np.empty(valid.size, np.int32)
-
-    def choose(start: int, stop: int) -> None:
-        _choose(flat, scored.machine.classes, start, valid.ravel()[start:stop], labels[start:stop])
-
-    spread(choose, labels.size, 2 * CHUNK_PIXELS)
-    return labels.reshape(valid.shape)
+    labels = pixel_labels(scored.appearance, scored.machine, scored.paths)
+    is_valid = scored.appearance.given_valid.ravel()[scored.painted]
+    labels.ravel()[scored.painted] = scored.painted_labels * is_valid
+    return labels
 
 
 def _known_labels(scored: Scored) -> NDArray[np.int32]:
@@ -69,7 +78,7 @@ def _uncertainty(scored: Scored) -> NDArray[f32]:
 def _from_probabilities(
     scored: Scored, n_values: int, convert: Callable[[NDArray[f32]], NDArray[f32]]
 ) -> NDArray[f32]:
-    valid, flat = scored.appearance.given_valid, scored.scores.reshape(len(scored.scores), -1)
+    valid, flat = scored.appearance.given_valid, scored.scores
     values = np.empty((n_values, valid.size), f32)
 
     def fill(start: int, stop: int) -> None:
@@ -84,9 +93,7 @@ def _unlike_every_class(appearance: Appearance, machine: Machine) -> NDArray[np.
     """The given pixels whose values are far from all that were painted, less thin rims."""
     from scipy import ndimage
 
-    bank, n_channels = appearance.grids[0], machine.samples.shape[1]
-    means = resized(bank.values[N_MEASURES:][:n_channels], bank.steps, appearance.shape)
-    values = (means + appearance.details[n_channels:]).reshape(n_channels, -1)
+    values = appearance.blurred.reshape(len(appearance.blurred), -1)
     excess, table = np.empty(values.shape[1], f32), Distances(machine.samples).table
     table[-1] -= np.square(machine.radii)
 
@@ -99,24 +106,6 @@ def _unlike_every_class(appearance: Appearance, machine: Machine) -> NDArray[np.
     is_far = ndimage.maximum_filter(ndimage.minimum_filter(is_far, side), side)
     zooms = tuple(1 / zoom for zoom in appearance.zooms)
     return resized(is_far[np.newaxis].astype(f32), zooms, appearance.given_valid.shape)[0] > 0.5
-
-
-@kernel
-def _choose(
-    scores: NDArray[f32],
-    classes: NDArray[np.int32],
-    start: int,
-    valid: NDArray[np.bool_],
-    labels: NDArray[np.int32],
-) -> None:
-    best = np.empty(len(labels), f32)
-    for i in range(len(labels)):
-        best[i], labels[i] = -np.inf if valid[i] else np.inf, 0
-    for k in range(len(classes)):
-        score, label = scores[k, start : start + len(labels)], classes[k]
-        for i in range(len(labels)):
-            labels[i] += (label - labels[i]) * np.int32(score[i] > best[i])
-            best[i] = max(best[i], score[i])
 
 
 LABELS, KNOWN_LABELS = Output(_labels, np.int32), Output(_known_labels, np.int32)

@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..features.bands import BandMap, fit_bands
 from ..features.blocks import FeatureBlock, fit_block
-from ..features.values import FeatureMap, Features, components, extract_features
+from ..features.values import FeatureMap, Features, fit_scaling, ranged_components
 from ..images.calibration import Calibration
 from ..images.pixels import read_values
-from ..images.raster import EmptyImageError, Raster
+from ..images.raster import Raster
 from ..images.units import conversion, nanometres, symbol
+from ..runtime import checkpoint
 from .brightness import Exposure, matched_map, measure_exposure
 from .settings import ClassifierSettings
 
@@ -57,45 +59,40 @@ class Reading:
     def map_for(self, sample: Raster) -> FeatureMap:
         """The feature map for another image, of which `sample` is all or some patches."""
         feature_map = _without_bad_bands(self.feature_map, sample.bad_bands)
-        values, valid = components(sample, feature_map.band_map)
-        if not valid.any():
-            raise EmptyImageError(
-                "image has no valid pixel: each one is NaN, infinite, masked, transparent or at "
-                f"no_data={sample.no_data}. At least one must have a value and lie inside mask"
-            )
-        return matched_map(feature_map, self.exposure, measure_exposure(values, valid))
+        exposure = measure_exposure(*ranged_components(sample, feature_map.band_map))
+        return matched_map(feature_map, self.exposure, exposure)
 
 
 def fit_reading(
     raster: Raster, sample: Raster, settings: ClassifierSettings
 ) -> tuple[Reading, Features]:
     """The reading that suits an image, and the features of its `sample`."""
-    features = extract_features(sample, settings)
-    feature_map = _with_flat_bands(features.feature_map, sample, int(features.valid.argmax()))
-    if feature_map is not features.feature_map:
-        features = feature_map(sample)
+    checkpoint("Reading the image")
+    band_map = fit_bands(sample, settings)
+    ranged = ranged_components(sample, band_map)
+    if (fuller := _with_flat_bands(band_map, sample, int(ranged.valid.argmax()))) is not band_map:
+        band_map, ranged = fuller, ranged_components(sample, fuller)
+    exposure = measure_exposure(*ranged)
+    features = fit_scaling(sample, band_map, ranged, settings)
     block = None
     if settings.features not in ("auto", "values", "texture"):
         block = fit_block(settings.features, features, settings, raster.shape)
-    exposure = measure_exposure(*components(sample, feature_map.band_map))
-    return Reading(layout_of(raster), feature_map, exposure, block), features
+    return Reading(layout_of(raster), features.feature_map, exposure, block), features
 
 
-def _with_flat_bands(feature_map: FeatureMap, sample: Raster, pixel: int) -> FeatureMap:
+def _with_flat_bands(old: BandMap, sample: Raster, pixel: int) -> BandMap:
     """Take back the channels that are constant here, since the next image may use them."""
-    old = feature_map.band_map
     flat = np.setdiff1d(old.left_out, sample.bad_bands).astype(np.intp)
     if not len(flat) or old.projection is not None or old.gains is not None or old.by_angle:
-        return feature_map
+        return old
     values, missing = read_values(sample.pixels_at(np.array([pixel])), flat, old.offset, old.unit)
     kept = np.ones(len(flat), bool) if missing is None else ~missing[:, 0]
     places, levels = np.searchsorted(old.bands, flat[kept]), values[kept, 0]
-    band_map = replace(
+    return replace(
         old,
         bands=np.insert(old.bands, places, flat[kept]),
         means=np.insert(old.means, places, levels),
     )
-    return replace(feature_map, band_map=band_map, low=np.insert(feature_map.low, places, levels))
 
 
 def _without_bad_bands(feature_map: FeatureMap, bad_bands: tuple[int, ...]) -> FeatureMap:

@@ -1,4 +1,9 @@
-"""Scoring every pixel: each cell of the grid first, then the pixels whose detail could matter."""
+"""Scoring every pixel: each cell of the grid first, then the pixels whose detail could matter.
+
+A pixel's point is a weighted sum of the points of the cells around it and of one axis for each
+detail. Its products with the centres are the same sum of theirs, so that a distance takes a few
+multiplications in place of one for each axis. All of it is done row by row, within the cache.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -8,258 +13,391 @@ from numpy import float32 as f32
 from numpy.typing import NDArray
 
 from ..features.grid import FeatureGrid
-from ..features.pyramid import linear_taps, nearest, resized
-from ..runtime import checkpoint, fast_kernel, kernel, spread
+from ..features.pyramid import linear_taps, resized
+from ..runtime import checkpoint, fast_kernel, spread
 from .appearance import Appearance, check_feature_count
-from .learning.machine import SLACK, Machine
+from .learning.machine import LANES, SLACK, Machine
 
-CHUNK_CELLS, CHUNK_PIXELS = 4096, 2**15
-# So many points are scored at once, which keeps their coordinates in the nearest cache.
-BATCH = 256
+CHUNK_PIXELS = 2**16
 # Scores between cells are not quite linear, so a lead under this is never taken as safe.
 LEAST_LEAD = 0.03
+SPARE = 2
 
 
-class PathScores(NamedTuple):
-    """A pixel's scores gain the row of `table` that its number in `superpixels` picks."""
+class _Grid(NamedTuple):
+    """(maps, rows, columns) `values`, and how to interpolate them at the pixels.
 
-    superpixels: Any
-    table: NDArray[f32]
+    Each row of pixels has the `rows` of cells around it, with their `row_shares` and with the
+    `slots` where they are kept meanwhile. Each column has two `columns`.
+    """
+
+    values: NDArray[f32]
+    rows: NDArray[np.intp]
+    slots: NDArray[np.intp]
+    row_shares: NDArray[f32]
+    columns: NDArray[np.uint32]
+    column_shares: NDArray[f32]
+
+
+class _Regression(NamedTuple):
+    """A `Machine` for cells, with idle centres that make their number a multiple of `LANES`."""
+
+    cell_axes: NDArray[f32]
+    detail_axes: NDArray[f32]
+    offset: NDArray[f32]
+    minus_twice_centres: NDArray[f32]  # (axes, centres)
+    centre_squares: NDArray[f32]
+    weights: NDArray[f32]  # (classes, centres)
+    biases: NDArray[f32]
+    classes: NDArray[np.int32]
+    slope: f32
 
 
 def pixel_scores(
-    appearance: Appearance, machine: Machine, paths: PathScores | None
+    appearance: Appearance, machine: Machine, paths: FeatureGrid | None
 ) -> NDArray[f32]:
-    """The scores of the given pixels, as (classes, *spatial)."""
+    """The scores of the given pixels, as (classes, *spatial). Those of `paths` are added."""
+    scores = np.empty((len(machine.classes), *appearance.shape), f32)
+    _score(appearance, machine, paths, scores, np.empty(0, np.int32))
+    zooms = tuple(1 / zoom for zoom in appearance.zooms)
+    return resized(scores, zooms, appearance.given_valid.shape)
+
+
+def pixel_labels(
+    appearance: Appearance, machine: Machine, paths: FeatureGrid | None
+) -> NDArray[np.int32]:
+    """The class with the best of `pixel_scores`, and 0 where a pixel is not valid."""
+    if any(zoom != 1 for zoom in appearance.zooms):
+        best = pixel_scores(appearance, machine, paths).argmax(axis=0)
+        return machine.classes[best] * appearance.given_valid
+    labels = np.empty(appearance.shape, np.int32)
+    _score(appearance, machine, paths, np.empty((len(machine.classes), 0), f32), labels)
+    return labels
+
+
+def _score(
+    appearance: Appearance,
+    machine: Machine,
+    paths: FeatureGrid | None,
+    scores: NDArray[f32],
+    labels: NDArray[np.int32],
+) -> None:
+    """Fill whichever of `scores` and `labels` is not empty."""
     checkpoint("Labelling pixels")
-    shape, given_shape = appearance.shape, appearance.given_valid.shape
+    shape, width = appearance.shape, appearance.shape[-1]
+    cells, cell_axes = _cells(appearance, machine)
+    means = _on_cells(appearance.means, cells.steps, cells.values.shape[1:])
     if paths is None:
-        paths = PathScores(np.empty(0, np.int32), np.zeros((1, len(machine.classes)), f32))
-    elif shape != given_shape:
-        paths = paths._replace(superpixels=nearest(paths.superpixels, appearance.zooms, shape))
-    machine = _in_fours(machine)
-    regression = machine.centres, machine.weights, machine.biases
-    points, cell_scores = _score_cells(appearance, machine)
-    scores = resized(cell_scores, points.steps, shape)
+        paths = FeatureGrid(np.zeros((len(machine.classes), *[1] * len(shape)), f32), shape)
+    paths = _no_finer_than_pixels(paths.values, np.multiply(paths.steps, appearance.zooms))
 
-    flat, owners = scores.reshape(len(scores), -1), paths.superpixels.ravel()
-    details = appearance.details.reshape(len(appearance.details), -1)
-    lengths, cells = appearance.detail_lengths.ravel(), points.values.shape[1:]
-    *leading, columns = map(linear_taps, cells, points.steps, shape)
-    corners, shares = np.zeros((1, 1), np.uint32), np.ones((1, 1), f32)
+    def as_rows(array: NDArray[Any]) -> NDArray[Any]:
+        return array.reshape(len(array), -1, width)
+
+    arguments = (
+        *(as_rows(appearance.values), as_rows(appearance.blurred)),
+        appearance.wanted.reshape(-1, width),
+        *(_grid(cells, shape), means.reshape(len(means), -1, means.shape[-1]), _grid(paths, shape)),
+        _regression(machine, cell_axes, 2 * len(means)),
+        *(as_rows(scores), labels.reshape(-1, width)),
+    )
+    # The first row of cells in a chunk is also the last of the one before.
+    chunk = max(CHUNK_PIXELS // width, 8 * math.ceil(cells.steps[-2]))
+    spread(lambda start, stop: _score_rows(*arguments, start, stop), math.prod(shape[:-1]), chunk)
+
+
+def _cells(appearance: Appearance, machine: Machine) -> tuple[FeatureGrid, NDArray[f32]]:
+    """One grid, and the axes that turn its features into the machine's points."""
+    grids = appearance.grids
+    ends = np.cumsum([2 * len(appearance.values), *map(len, grids)])
+    check_feature_count(ends[-1], len(machine.axes), len(grids[-1]))
+    axes = np.split(machine.axes, ends[:-1])[1:]
+    if len(grids) == 1:
+        return grids[0], axes[0]
+    parts = [grid.projected(own.T) for grid, own in zip(grids, axes, strict=True)]
+    finest, other = sorted(parts, key=lambda part: math.prod(part.steps))
+    points = _no_finer_than_pixels(finest.values, finest.steps)
+    points.values[:] += _on_cells(other, points.steps, points.values.shape[1:])
+    return points, np.eye(len(points), dtype=f32)
+
+
+def _no_finer_than_pixels(values: NDArray[f32], steps: Any) -> FeatureGrid:
+    """Shrinking an image can make cells smaller than its pixels."""
+    larger = tuple(max(step, 1) for step in steps)
+    cells = tuple(map(math.ceil, np.divide(steps, larger) * values.shape[1:]))
+    return FeatureGrid(_on_cells(FeatureGrid(values, steps), larger, cells), larger)
+
+
+def _on_cells(grid: FeatureGrid, steps: tuple[float, ...], cells: tuple[int, ...]) -> NDArray[f32]:
+    return resized(grid.values, tuple(np.divide(grid.steps, steps)), cells)
+
+
+def _grid(grid: FeatureGrid, shape: tuple[int, ...]) -> _Grid:
+    cells = grid.values.shape[1:]
+    *leading, columns = map(linear_taps, cells, grid.steps, shape)
+    rows, slots, shares = np.zeros((1, 1), np.intp), np.zeros((1, 1), np.intp), np.ones((1, 1), f32)
     for taps, n_cells in zip(leading, cells, strict=False):
-        size = (len(corners) * len(taps.sources), -1)
-        corners = (corners[:, None, :, None] * n_cells + taps.sources[:, None, :]).reshape(size)
+        size, sources = (len(rows) * len(taps.sources), -1), taps.sources[:, None, :]
+        rows = (rows[:, None, :, None] * n_cells + sources).reshape(size)
+        slots = (slots[:, None, :, None] * 2 + sources % 2).reshape(size)
         shares = (shares[:, None, :, None] * taps.weights[:, None, :]).reshape(size)
-    grid = points.values.reshape(len(points), -1), corners * cells[-1], shares, *columns
-
-    def refine(start: int, stop: int) -> None:
-        pixels = _doubtful(flat, owners, paths.table, lengths, f32(machine.slope), start, stop)
-        _score_pixels(pixels, *grid, details, machine.axes, *regression, owners, paths.table, flat)
-
-    spread(refine, flat.shape[1], CHUNK_PIXELS)
-    return resized(scores, tuple(1 / zoom for zoom in appearance.zooms), given_shape)
+    values = np.ascontiguousarray(grid.values).reshape(len(grid), -1, cells[-1])
+    return _Grid(values, rows, slots, shares, *columns)
 
 
-def _in_fours(machine: Machine) -> Machine:
-    """The same machine, with idle axes and centres that make their numbers multiples of 4."""
-
-    def padded(array: NDArray[f32], *axes: int) -> NDArray[f32]:
-        shape = [length + -length % 4 * (axis in axes) for axis, length in enumerate(array.shape)]
-        larger = np.zeros(shape, f32)
-        larger[tuple(map(slice, array.shape))] = array
+def _regression(machine: Machine, cell_axes: NDArray[f32], n_details: int) -> _Regression:
+    def padded(array: NDArray[f32], row_multiple: int = 1) -> NDArray[f32]:
+        n_rows, n_columns = array.shape
+        larger = _aligned_zeros(n_rows + -n_rows % row_multiple, n_columns + -n_columns % LANES)
+        larger[:n_rows, :n_columns] = array
         return larger
 
-    return machine._replace(
-        axes=padded(machine.axes, 1),
-        offset=padded(machine.offset, 0),
-        centres=padded(machine.centres, 0, 1),
-        weights=padded(machine.weights, 0),
+    squares = np.square(machine.centres).sum(axis=1) * f32(1 + SLACK) + f32(SLACK)
+    return _Regression(
+        cell_axes=padded(cell_axes),
+        detail_axes=padded(machine.axes[:n_details]),
+        offset=padded(machine.offset[np.newaxis])[0],
+        minus_twice_centres=padded(-2 * machine.centres.T, LANES),
+        centre_squares=padded(squares[np.newaxis])[0],
+        weights=padded(machine.weights.T, 4),
+        biases=padded(machine.biases[np.newaxis])[0],
+        classes=machine.classes,
+        slope=f32(machine.slope),
     )
 
 
-def _score_cells(appearance: Appearance, machine: Machine) -> tuple[FeatureGrid, NDArray[f32]]:
-    """The points of the finest grid's cells, which have no detail, and their scores."""
-    ends = np.cumsum([len(appearance.details), *map(len, appearance.grids)])
-    check_feature_count(ends[-1], len(machine.axes), len(appearance.grids[-1]))
-    parts = zip(appearance.grids, np.split(machine.axes, ends[:-1])[1:], strict=True)
-    (finest, axes), *others = sorted(parts, key=lambda part: math.prod(part[0].steps))
-    # Shrinking the image can make a function's cells smaller than its pixels.
-    steps = tuple(max(step, 1) for step in finest.steps)
-    cells = tuple(map(math.ceil, np.divide(finest.steps, steps) * finest.values.shape[1:]))
-
-    def on_cells(grid: FeatureGrid) -> NDArray[f32]:
-        values = resized(grid.values, tuple(np.divide(grid.steps, steps)), cells)
-        return values.reshape(len(grid), -1)
-
-    values, added = on_cells(finest), [on_cells(grid.projected(own.T)) for grid, own in others]
-    points = np.empty((axes.shape[1], values.shape[1]), f32)
-    scores = np.empty((len(machine.classes), values.shape[1]), f32)
-
-    def score(start: int, stop: int) -> None:
-        chunk = axes.T @ values[:, start:stop]
-        for other in added:
-            chunk += other[:, start:stop]
-        np.subtract(chunk, machine.offset[:, np.newaxis], out=points[:, start:stop])
-        _score_points(points, start, stop, machine.centres, machine.weights, machine.biases, scores)
-
-    spread(score, values.shape[1], CHUNK_CELLS)
-    return FeatureGrid(points.reshape(-1, *cells), steps), scores.reshape(-1, *cells)
-
-
-@kernel
-def _doubtful(
+@fast_kernel
+def _score_rows(
+    values: NDArray[f32],
+    blurred: NDArray[f32],
+    wanted: NDArray[np.bool_],
+    cells: _Grid,
+    means: NDArray[f32],
+    paths: _Grid,
+    model: _Regression,
     scores: NDArray[f32],
-    owners: NDArray[np.int32],
-    table: NDArray[f32],
-    lengths: NDArray[f32],
-    slope: f32,
+    labels: NDArray[np.int32],
     start: int,
     stop: int,
-) -> NDArray[np.intp]:
-    """Add the paths' scores to some pixels, and list those whose detail could change the best."""
-    count = stop - start
-    best, second = np.full(count, -np.inf, f32), np.full(count, -np.inf, f32)
-    own, reach = owners[start:stop], lengths[start:stop]
-    for k in range(len(scores)):
-        score = scores[k, start:stop]
-        for i in range(len(own)):
-            score[i] += table[np.uint32(own[i]), k]
+) -> None:
+    n_channels, _, width = values.shape
+    n_features, _, n_cells = cells.values.shape
+    n_classes, n_slots, n_details = len(model.classes), cells.rows.shape[1], 2 * n_channels
+    n_axes, n_centres = model.minus_twice_centres.shape
+
+    # After the spare rows come one for each detail's axis, and one for each cell in each slot.
+    n_fixed = SPARE + n_details
+    points = _aligned_zeros(n_fixed + n_slots * n_cells, n_axes)
+    products = _aligned_zeros(len(points), n_centres)
+    for detail in range(n_details):
+        for axis in range(n_axes):
+            points[SPARE + detail, axis] = model.detail_axes[detail, axis]
+    np.dot(points[:n_fixed], model.minus_twice_centres, products[:n_fixed])
+    n_terms = (n_details + 2 * n_slots + 3) // 5 * 5 + 1
+    terms, shares = np.zeros((width, n_terms), np.uint32), np.zeros((width, n_terms), f32)
+    own_terms, own_shares = np.zeros((n_cells, 6), np.uint32), np.zeros((n_cells, 6), f32)
+
+    features = np.empty((n_features, n_cells), f32)
+    # These hold the classes' scores, and then the channels' means.
+    cell_maps = np.empty((n_classes + n_channels + 3, n_cells), f32)
+    maps = np.empty((n_classes + n_channels, width), f32)
+    kept_maps = np.empty((n_slots, len(maps), width), f32)
+    gains, kept_gains = (
+        np.empty((n_classes, width), f32),
+        np.empty((n_slots, n_classes, width), f32),
+    )
+    path_cells = np.empty((n_classes, paths.values.shape[2]), f32)
+    kept_rows = np.full((2, n_slots), -1)
+    exact, doubtful = np.empty((len(model.weights), width), f32), np.empty(width + 1, np.uint32)
+    scratch = np.empty((3, width), f32)
+
+    for row in range(start, stop):
+        for corner in range(n_slots):
+            cell_row, slot = cells.rows[row, corner], cells.slots[row, corner]
+            if kept_rows[0, slot] != cell_row:
+                kept_rows[0, slot], first = cell_row, n_fixed + slot * n_cells
+                own = points[first : first + n_cells]
+                _copy_row(cells.values, cell_row, features)
+                np.dot(features.T, model.cell_axes, own)
+                for cell in range(n_cells):
+                    own_terms[cell, 0], own_shares[cell, 0] = first + cell, 1
+                    for axis in range(n_axes):
+                        own[cell, axis] -= model.offset[axis]
+                np.dot(own, model.minus_twice_centres, products[first : first + n_cells])
+                _score_sums(own_terms, own_shares, points, products, model, cell_maps)
+                _copy_row(means, cell_row, cell_maps[n_classes:])
+                _widen(cell_maps, cells.columns, cells.column_shares, kept_maps[slot])
+            cell_row, slot = paths.rows[row, corner], paths.slots[row, corner]
+            if kept_rows[1, slot] != cell_row:
+                kept_rows[1, slot] = cell_row
+                _copy_row(paths.values, cell_row, path_cells)
+                _widen(path_cells, paths.columns, paths.column_shares, kept_gains[slot])
+        _blend(kept_maps, cells.slots[row], cells.row_shares[row], maps)
+        _blend(kept_gains, paths.slots[row], paths.row_shares[row], gains)
+
+        count = _find_doubtful(
+            values, blurred, row, wanted[row], gains, model.slope, maps, scratch, doubtful
+        )
         for i in range(count):
-            second[i] = max(second[i], min(best[i], score[i]))
-            best[i] = max(best[i], score[i])
-    pixels, found = np.empty(count + 1, np.intp), np.uintp(0)
-    for i in range(count):
-        pixels[found] = start + i
-        found += np.uintp(best[i] - second[i] < slope * reach[i] + f32(LEAST_LEAD))
-    return pixels[:found]
-
-
-@fast_kernel
-def _score_points(
-    points: NDArray[f32],
-    start: int,
-    stop: int,
-    centres: NDArray[f32],
-    weights: NDArray[f32],
-    biases: NDArray[f32],
-    scores: NDArray[f32],
-) -> None:
-    """Fill some columns of `scores` from those of `points`.
-
-    Four centres and four axes at a time, it is twice as fast as matrix products and a root.
-    """
-    squares = np.empty(BATCH, f32)
-    a, b, c, d = squares.copy(), squares.copy(), squares.copy(), squares.copy()
-    batch, totals = np.zeros((len(points), BATCH), f32), np.empty((len(biases), BATCH), f32)
-    own_squares = np.zeros(len(centres), f32)
-    for j in range(len(centres)):
-        for axis in range(len(points)):
-            own_squares[j] += centres[j, axis] * centres[j, axis] * f32(1 + SLACK)
-    for first in range(start, stop, BATCH):
-        count = min(BATCH, stop - first)
-        for i in range(BATCH):
-            squares[i] = SLACK
-        for axis in range(len(points)):
-            line = points[axis, first : first + count]
-            for i in range(count):
-                batch[axis, i] = f32(-2) * line[i]
-                squares[i] += line[i] * line[i] * f32(1 + SLACK)
-        for k in range(len(biases)):
-            for i in range(BATCH):
-                totals[k, i] = biases[k]
-        for j in range(0, len(centres), 4):
-            a0, b0, c0, d0 = _four(own_squares, j)
-            for i in range(BATCH):
-                square = squares[i]
-                a[i], b[i], c[i], d[i] = square + a0, square + b0, square + c0, square + d0
-            for axis in range(0, len(points), 4):
-                a0, a1, a2, a3 = _four(centres[j], axis)
-                b0, b1, b2, b3 = _four(centres[j + 1], axis)
-                c0, c1, c2, c3 = _four(centres[j + 2], axis)
-                d0, d1, d2, d3 = _four(centres[j + 3], axis)
-                for i in range(BATCH):
-                    w, x = batch[axis, i], batch[axis + 1, i]
-                    y, z = batch[axis + 2, i], batch[axis + 3, i]
-                    a[i] += a0 * w + a1 * x + a2 * y + a3 * z
-                    b[i] += b0 * w + b1 * x + b2 * y + b3 * z
-                    c[i] += c0 * w + c1 * x + c2 * y + c3 * z
-                    d[i] += d0 * w + d1 * x + d2 * y + d3 * z
-            for i in range(BATCH):
-                a[i], b[i], c[i], d[i] = np.sqrt(a[i]), np.sqrt(b[i]), np.sqrt(c[i]), np.sqrt(d[i])
-            for k in range(len(biases)):
-                a0, b0 = weights[j, k], weights[j + 1, k]
-                c0, d0 = weights[j + 2, k], weights[j + 3, k]
-                for i in range(BATCH):
-                    totals[k, i] += a0 * a[i] + b0 * b[i] + c0 * c[i] + d0 * d[i]
-        for k in range(len(biases)):
-            line = scores[k, first : first + count]
-            for i in range(count):
-                line[i] = totals[k, i]
-
-
-@fast_kernel
-def _four(values: NDArray[f32], at: int) -> tuple[f32, f32, f32, f32]:
-    return values[at], values[at + 1], values[at + 2], values[at + 3]
-
-
-@fast_kernel
-def _score_pixels(
-    pixels: NDArray[np.intp],
-    grid: NDArray[f32],
-    corners: NDArray[np.uint32],
-    shares: NDArray[f32],
-    columns: NDArray[np.uint32],
-    column_shares: NDArray[f32],
-    details: NDArray[f32],
-    axes: NDArray[f32],
-    centres: NDArray[f32],
-    weights: NDArray[f32],
-    biases: NDArray[f32],
-    owners: NDArray[np.int32],
-    table: NDArray[f32],
-    scores: NDArray[f32],
-) -> None:
-    """Score some flat pixels at their own points: the grid's between cells, plus their detail.
-
-    For each row of pixels, `corners` has the first cells of the rows of cells around it.
-    """
-    most = 4 * BATCH
-    points, exact = np.empty((len(grid), most + 16), f32), np.empty((len(biases), most), f32)
-    width, n_cells = len(columns), np.intp(columns[-1, 1]) + 1
-    cells, parts = np.empty((2, most), np.uint32), np.empty((2, most), f32)
-    detail, line = np.empty(most, f32), np.empty(n_cells, f32)
-    for first in range(0, len(pixels), most):
-        batch, begin = pixels[first : first + most], 0
-        while begin < len(batch):
-            row, end = batch[begin] // width, begin
-            while end < len(batch) and batch[end] < (row + 1) * width:
-                x = batch[end] - row * width
+            x = doubtful[i]
+            for channel in range(n_channels):
+                mean, soft = maps[n_classes + channel, x], n_channels + channel
+                terms[i, channel], shares[i, channel] = (
+                    SPARE + channel,
+                    values[channel, row, x] - mean,
+                )
+                terms[i, soft], shares[i, soft] = SPARE + soft, blurred[channel, row, x] - mean
+            for corner in range(n_slots):
+                first = n_fixed + cells.slots[row, corner] * n_cells
                 for side in range(2):
-                    cells[side, end], parts[side, end] = columns[x, side], column_shares[x, side]
-                end += 1
-            crossed = range(np.uintp(cells[0, begin]), np.uintp(cells[1, end - 1] + 1))
-            for axis in range(len(grid)):
-                for corner in range(0, corners.shape[1], 2):
-                    a, b = np.uintp(corners[row, corner]), np.uintp(corners[row, corner + 1])
-                    p, q = shares[row, corner], shares[row, corner + 1]
-                    for cell in crossed:
-                        earlier = line[cell] if corner else f32(0)
-                        line[cell] = earlier + p * grid[axis, a + cell] + q * grid[axis, b + cell]
-                for i in range(np.uintp(begin), np.uintp(end)):
-                    left, right = line[cells[0, i]], line[cells[1, i]]
-                    points[axis, i] = parts[0, i] * left + parts[1, i] * right
-            begin = end
-        for channel in range(len(details)):
-            for i in range(len(batch)):
-                detail[i] = details[channel, np.uintp(batch[i])]
-            for axis in range(len(grid)):
-                share = axes[channel, axis]
-                for i in range(len(batch)):
-                    points[axis, i] += share * detail[i]
-        # Not a literal 0, for which Numba would compile the kernel a second time.
-        _score_points(points, first * 0, len(batch), centres, weights, biases, exact)
-        for i in range(len(batch)):
-            owner = owners[batch[i]] if len(owners) else 0
-            for k in range(len(biases)):
-                scores[k, batch[i]] = exact[k, i] + table[owner, k]
+                    term = np.uintp(n_details + 2 * corner + side)
+                    terms[i, term] = first + cells.columns[x, side]
+                    shares[i, term] = cells.row_shares[row, corner] * cells.column_shares[x, side]
+        _score_sums(terms[:count], shares, points, products, model, exact)
+        for k in range(n_classes):
+            for i in range(count):
+                maps[k, doubtful[i]] = exact[k, i] + gains[k, doubtful[i]]
+
+        if len(labels):
+            _choose(maps, model.classes, wanted[row], scratch[0], labels[row])
+        else:
+            for k in range(n_classes):
+                for x in range(width):
+                    scores[k, row, x] = maps[k, x]
+
+
+@fast_kernel
+def _copy_row(maps: NDArray[f32], row: int, copy: NDArray[f32]) -> None:
+    for n in range(len(maps)):
+        for x in range(maps.shape[2]):
+            copy[n, x] = maps[n, row, x]
+
+
+@fast_kernel
+def _widen(
+    maps: NDArray[f32], columns: NDArray[np.uint32], shares: NDArray[f32], wide: NDArray[f32]
+) -> None:
+    for n in range(len(wide)):
+        for x in range(len(columns)):
+            left, right = maps[n, columns[x, 0]], maps[n, columns[x, 1]]
+            wide[n, x] = shares[x, 0] * left + shares[x, 1] * right
+
+
+@fast_kernel
+def _blend(
+    kept: NDArray[f32], slots: NDArray[np.intp], shares: NDArray[f32], maps: NDArray[f32]
+) -> None:
+    for corner in range(0, len(slots), 2):
+        a, b, p, q = slots[corner], slots[corner + 1], shares[corner], shares[corner + 1]
+        for n in range(len(maps)):
+            for x in range(maps.shape[1]):
+                earlier = maps[n, x] if corner else f32(0)
+                maps[n, x] = earlier + p * kept[a, n, x] + q * kept[b, n, x]
+
+
+@fast_kernel
+def _find_doubtful(
+    values: NDArray[f32],
+    blurred: NDArray[f32],
+    row: int,
+    wanted: NDArray[np.bool_],
+    gains: NDArray[f32],
+    slope: f32,
+    maps: NDArray[f32],
+    scratch: NDArray[f32],
+    doubtful: NDArray[np.uint32],
+) -> int:
+    """Add the `gains` to a row's scores, and list the pixels whose detail could change the best."""
+    width, best, second, squares = len(wanted), scratch[0], scratch[1], scratch[2]
+    for x in range(width):
+        best[x], second[x], squares[x] = -np.inf, -np.inf, 0
+    for k in range(len(gains)):
+        for x in range(width):
+            maps[k, x] = score = maps[k, x] + gains[k, x]
+            second[x], best[x] = max(second[x], min(best[x], score)), max(best[x], score)
+    for channel in range(len(values)):
+        means = maps[len(gains) + channel]
+        for x in range(width):
+            sharp, soft = values[channel, row, x] - means[x], blurred[channel, row, x] - means[x]
+            squares[x] += sharp * sharp + soft * soft
+    for x in range(width):
+        best[x] -= second[x] + slope * np.sqrt(squares[x])
+    count = np.uintp(0)
+    for x in range(width):
+        doubtful[count] = x
+        count += np.uintp((best[x] < f32(LEAST_LEAD)) & wanted[x])
+    return np.intp(count)
+
+
+@fast_kernel
+def _score_sums(
+    terms: NDArray[np.uint32],
+    shares: NDArray[f32],
+    points: NDArray[f32],
+    products: NDArray[f32],
+    model: _Regression,
+    scores: NDArray[f32],
+) -> None:
+    """Column i of `scores` is for the sum of `shares[i]` times the `points` at `terms[i]`.
+
+    Loops that store nothing are thrice as fast, so the last six terms and four classes share one.
+    Earlier terms are summed into one of the `SPARE` rows.
+    """
+    n_axes, n_centres = model.minus_twice_centres.shape
+    weights, biases, centre_squares = model.weights, model.biases, model.centre_squares
+    for i in range(len(terms)):
+        a, p = terms[i, 0], shares[i, 0]
+        for t in range(1, terms.shape[1], 5):
+            b, c, d = terms[i, t], terms[i, t + 1], terms[i, t + 2]
+            q, r, u = shares[i, t], shares[i, t + 1], shares[i, t + 2]
+            e, f, v, w = terms[i, t + 3], terms[i, t + 4], shares[i, t + 3], shares[i, t + 4]
+            if t + 5 < terms.shape[1]:
+                spare = np.uint32(t % SPARE)
+                for j in range(n_axes):
+                    half = p * points[a, j] + q * points[b, j] + r * points[c, j]
+                    points[spare, j] = half + u * points[d, j] + v * points[e, j] + w * points[f, j]
+                for j in range(n_centres):
+                    half = p * products[a, j] + q * products[b, j] + r * products[c, j]
+                    half += u * products[d, j] + v * products[e, j] + w * products[f, j]
+                    products[spare, j] = half
+                a, p = spare, f32(1)
+        square = f32(0)
+        for j in range(n_axes):
+            half = p * points[a, j] + q * points[b, j] + r * points[c, j]
+            square += (half + u * points[d, j] + v * points[e, j] + w * points[f, j]) ** 2
+        square *= f32(1 + SLACK)
+        for k in range(0, len(weights), 4):
+            s0 = s1 = s2 = s3 = f32(0)
+            for j in range(n_centres):
+                half = p * products[a, j] + q * products[b, j] + r * products[c, j]
+                half += u * products[d, j] + v * products[e, j] + w * products[f, j]
+                distance = np.sqrt(abs(half + square + centre_squares[j]))
+                s0, s1 = s0 + distance * weights[k, j], s1 + distance * weights[k + 1, j]
+                s2, s3 = s2 + distance * weights[k + 2, j], s3 + distance * weights[k + 3, j]
+            scores[k, i], scores[k + 1, i] = s0 + biases[k], s1 + biases[k + 1]
+            scores[k + 2, i], scores[k + 3, i] = s2 + biases[k + 2], s3 + biases[k + 3]
+
+
+@fast_kernel
+def _aligned_zeros(n_rows: int, n_columns: int) -> NDArray[f32]:
+    """Loads that straddle two lines of the cache take half as long again."""
+    buffer = np.zeros(n_rows * n_columns + 16, f32)
+    first = 16 - np.intp(buffer.ctypes.data) // 4 % 16
+    return buffer[first : first + n_rows * n_columns].reshape(n_rows, n_columns)
+
+
+@fast_kernel
+def _choose(
+    scores: NDArray[f32],
+    classes: NDArray[np.int32],
+    wanted: NDArray[np.bool_],
+    best: NDArray[f32],
+    labels: NDArray[np.int32],
+) -> None:
+    for x in range(len(labels)):
+        best[x], labels[x] = -np.inf if wanted[x] else np.inf, 0
+    for k in range(len(classes)):
+        label = classes[k]
+        for x in range(len(labels)):
+            labels[x] += (label - labels[x]) * np.int32(scores[k, x] > best[x])
+            best[x] = max(best[x], scores[k, x])

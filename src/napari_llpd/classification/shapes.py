@@ -15,7 +15,7 @@ REACHES = ((1,), (1, 2, 2))
 N_LEVELS, N_BENDS = 2 * len(REACHES), 2
 
 
-def shape_bank(brightness: NDArray[f32], aspect: tuple[float, ...]) -> NDArray[f32]:
+def fill_shapes(brightness: NDArray[f32], aspect: tuple[float, ...], maps: NDArray[f32]) -> None:
     """The openings and closings, then the Hessian's eigenvalues, on the texture bank's cells."""
     steps = level_steps(aspect, 1)
     factors = tuple(a // b for a, b in zip(level_steps(aspect, 2), steps, strict=True))
@@ -33,7 +33,7 @@ def shape_bank(brightness: NDArray[f32], aspect: tuple[float, ...]) -> NDArray[f
     xx = smooth[..., 1:-1, 2:] + smooth[..., 1:-1, :-2] - twice
     across = smooth[..., 2:] - smooth[..., :-2]
     gap = np.sqrt(np.square(yy - xx) + np.square(across[..., 2:, :] - across[..., :-2, :]) / 4)
-    return np.concatenate([*cells, [yy + xx + gap, yy + xx - gap]])
+    np.concatenate([*cells, [yy + xx + gap, yy + xx - gap]], out=maps)
 
 
 def _extreme(image: NDArray[f32], sign: int, reaches: tuple[int, ...]) -> NDArray[f32]:

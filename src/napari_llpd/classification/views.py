@@ -9,6 +9,7 @@ import numpy as np
 from numpy import float32 as f32
 from numpy.typing import NDArray
 
+from ..features.grid import FeatureGrid
 from ..features.texture import TOP_LEVEL, TextureBlock, level_steps
 from ..features.values import Features
 from ..images.raster import Raster
@@ -21,7 +22,6 @@ from .learning.lessons import Lesson
 from .learning.machine import Machine
 from .learning.paths import Paths, path_scores, tiled_paths, whole_paths
 from .outputs import Output, Scored
-from .scoring import PathScores, pixel_scores
 from .settings import ClassifierSettings
 from .strokes import Strokes, evenly
 
@@ -32,10 +32,10 @@ Rows = tuple[NDArray[np.intp], NDArray[f32]]
 
 
 class Painted(NamedTuple):
-    """What the strokes on an image add to its scores."""
+    """An image's strokes, and the (classes, superpixels) `gains` from the paths to them."""
 
     strokes: Strokes
-    paths: PathScores
+    gains: NDArray[f32]
 
 
 class View(ABC):
@@ -54,7 +54,7 @@ class View(ABC):
             return None
         classes = np.unique(lesson.labels)
         table = path_scores(self.distances(lesson.strokes, classes), classes, machine.classes)
-        return Painted(lesson.strokes.only(classes), PathScores(self.paths.superpixels, table))
+        return Painted(lesson.strokes.only(classes), table.T.copy())
 
     @property
     @abstractmethod
@@ -115,7 +115,9 @@ class WholeView(View):
     def result(self, output: Output, machine: Machine, lesson: Lesson | None) -> Any:
         scored = self._last
         if scored is None or scored.machine is not machine:
-            self._last = scored = _scored(self.appearance, machine, self.painted(lesson, machine))
+            painted = self.painted(lesson, machine)
+            regions = (self.paths.superpixels, self.paths.steps) if painted else ()
+            self._last = scored = _scored(self.appearance, machine, painted, *regions)
         return output.make(scored)
 
 
@@ -165,14 +167,10 @@ class TiledView(View):
         from dask import delayed
 
         found = self.painted(lesson, machine)
-        superpixels: Any = None
-        if found:
-            superpixels = found.paths.superpixels
-            found = found._replace(paths=found.paths._replace(superpixels=None))
         shared = constant((output, machine, found))
         tasks = [
             delayed(_tile_result)(
-                shared, appearance, constant(tile), found and superpixels[tile.core]
+                shared, appearance, constant(tile), found and self.paths.superpixels[tile.core]
             )
             for appearance, tile in zip(self.appearances, self.tiles, strict=True)
         ]
@@ -216,18 +214,22 @@ def _spread_rows(appearance: Appearance, count: int) -> Rows:
     return pixels, appearance.rows_at(pixels)
 
 
-def _scored(appearance: Appearance, machine: Machine, painted: Painted | None) -> Scored:
-    scores = pixel_scores(appearance, machine, painted.paths if painted else None)
-    pixels = np.empty(0, np.intp)
-    if painted:
-        pixels, labels = painted.strokes.within(appearance.origin, scores.shape[1:])
-        scores.reshape(len(scores), -1)[:, pixels] = machine.classes[:, np.newaxis] == labels
-    return Scored(appearance, machine, scores, pixels)
+def _scored(
+    appearance: Appearance,
+    machine: Machine,
+    painted: Painted | None,
+    superpixels: Any = None,
+    steps: tuple[int, ...] = (),
+) -> Scored:
+    if painted is None:
+        return Scored(appearance, machine, None, np.empty(0, np.intp), np.empty(0, np.int32))
+    paths = FeatureGrid(painted.gains.take(superpixels, axis=1), steps)
+    marks = painted.strokes.within(appearance.origin, appearance.given_valid.shape)
+    return Scored(appearance, machine, paths, *marks)
 
 
 def _tile_result(shared: Any, appearance: Appearance, tile: Tile, superpixels: Any) -> NDArray[Any]:
     output, machine, painted = shared
-    if painted:
-        paths = painted.paths._replace(superpixels=np.pad(superpixels, tile.margins, "edge"))
-        painted = painted._replace(paths=paths)
-    return output.make(_scored(appearance, machine, painted))[..., *tile.inner].copy()
+    superpixels = painted and np.pad(superpixels, tile.margins, "edge")
+    scored = _scored(appearance, machine, painted, superpixels, (1,) * len(tile.shape))
+    return output.make(scored)[..., *tile.inner].copy()

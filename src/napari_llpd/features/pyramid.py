@@ -5,7 +5,7 @@ A coarse sample lies at the centre of the pixels that it covers, and an image's 
 
 import math
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy import float32 as f32
@@ -45,24 +45,26 @@ def halved(values: NDArray[f32], factors: tuple[int, ...]) -> NDArray[f32]:
     return result
 
 
-def resized(values: NDArray[f32], zooms: tuple[float, ...], shape: tuple[int, ...]) -> NDArray[f32]:
+def resized(
+    values: NDArray[f32],
+    zooms: tuple[float, ...],
+    shape: tuple[int, ...],
+    out: NDArray[f32] | None = None,
+) -> NDArray[f32]:
     """Interpolate linearly to `shape`, at `zooms` new samples for each old one.
 
-    Shrinking averages, so that no sample is skipped.
+    Shrinking averages, so that no sample is skipped. `out` must be contiguous.
     """
-    for axis in range(len(shape), 0, -1):
-        zoom, length = zooms[axis - 1], shape[axis - 1]
-        if zoom != 1 or length != values.shape[axis]:
-            values = _filtered(values, axis, linear_taps(values.shape[axis], zoom, length))
+    old = values.shape[1:]
+    axes = [axis for axis in range(len(shape)) if zooms[axis] != 1 or shape[axis] != old[axis]]
+    # Along the last axis the loop does not vectorise, so it gets the fewest rows.
+    axes.sort(reverse=bool(zooms[-1] >= 1))
+    for axis in axes:
+        taps = linear_taps(old[axis], zooms[axis], shape[axis])
+        values = _filtered(values, axis + 1, taps, out if axis == axes[-1] else None)
+    if out is not None and not axes:
+        out[:] = values
     return values
-
-
-def nearest(labels: NDArray[Any], zooms: tuple[float, ...], shape: tuple[int, ...]) -> NDArray[Any]:
-    """Labels at `zooms` new pixels for each old one."""
-    for axis in reversed(range(len(shape))):
-        places = ((np.arange(shape[axis]) + 0.5) / zooms[axis]).astype(np.intp)
-        labels = labels.take(places, axis, mode="clip")
-    return labels
 
 
 @lru_cache(maxsize=256)
@@ -83,10 +85,13 @@ def linear_taps(length: int, zoom: float, new_length: int) -> Taps:
     return Taps(sources.clip(0, length - 1).astype(np.uint32), weights.astype(f32))
 
 
-def _filtered(values: NDArray[f32], axis: int, taps: Taps) -> NDArray[f32]:
+def _filtered(
+    values: NDArray[f32], axis: int, taps: Taps, out: NDArray[f32] | None = None
+) -> NDArray[f32]:
     before, after = values.shape[:axis], values.shape[axis + 1 :]
     source = np.ascontiguousarray(values).reshape(math.prod(before), -1, math.prod(after))
-    result = np.empty((len(source), len(taps.sources), source.shape[2]), f32)
+    shape = (len(source), len(taps.sources), source.shape[2])
+    result = np.empty(shape, f32) if out is None else out.reshape(shape)
 
     def filter_lines(start: int, stop: int) -> None:
         _filter(source[start:stop], *taps, result[start:stop])
@@ -137,11 +142,9 @@ def _filter(
         return
     for outer in range(n_outer):
         for i in range(length):
-            for x in range(n_inner):
-                result[outer, i, x] = 0
             for tap in range(0, n_taps, 2):
                 a, b = sources[i, tap], sources[i, tap + 1]
                 weight_a, weight_b = weights[i, tap], weights[i, tap + 1]
                 for x in range(n_inner):
                     both = weight_a * values[outer, a, x] + weight_b * values[outer, b, x]
-                    result[outer, i, x] += both
+                    result[outer, i, x] = result[outer, i, x] + both if tap else both

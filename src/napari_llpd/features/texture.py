@@ -20,7 +20,6 @@ from .values import Features
 
 # Level n of the pyramid has a sample every 2**n pixels along the finest axis.
 CELL_LEVEL, TOP_LEVEL = 2, 4
-ALIGNMENT = 2**TOP_LEVEL
 MEAN_LEVELS = (2, 3, 4)
 # Detail at each of these levels is averaged over the windows of the levels beside it.
 WINDOWS = {0: (2, 4), 1: (2, 4), 2: (3, 4), 3: (4,)}
@@ -28,13 +27,15 @@ MEASURES = ("edges", "spots", "polarity", "coherence")
 N_MEASURES = len(MEASURES) * sum(map(len, WINDOWS.values()))
 # Contrast under this share of the features' range counts as none.
 FAINTEST = 1e-3
-CHUNK_VALUES = 2**18
+CHUNK_VALUES = 2**19
 
 # The sums that `_sum_detail` makes. A plane needs only the first six.
 _WEIGHT, _LAPLACIAN, _SIGNED, _XX, _YY, _XY, _ZZ, _XZ, _YZ = range(9)
 
 
 class _Level(NamedTuple):
+    """If all `weights` are 1, one row stands for them."""
+
     values: NDArray[f32]
     weights: NDArray[f32]
 
@@ -50,37 +51,42 @@ class TextureBlock:
     - coherence: from 0 where edges run in all directions to about 1 where they run in one.
 
     Then come the channels' means at each of the `MEAN_LEVELS`. A tile has exactly the whole
-    image's features if it has a margin of `reach` and begins at a multiple of `ALIGNMENT`.
+    image's features if it has a margin of `reach` and begins at a multiple of `2**TOP_LEVEL`.
     """
 
     name = "texture"
     reach = 64
 
     def __call__(self, features: Features) -> FeatureGrid:
-        steps = [level_steps(features.aspect, level) for level in range(TOP_LEVEL + 1)]
-        factors = [_ratios(coarse, fine) for fine, coarse in pairwise(steps)]
-        levels = _pyramid(features.values, features.valid, factors)
-        n_channels, cells = len(features.values), levels[CELL_LEVEL].weights.shape
-        bank = np.empty((N_MEASURES + len(MEAN_LEVELS) * n_channels, *cells), f32)
-        filled = 0
+        return texture_bank(features)
 
-        def add(maps: NDArray[f32], level: int) -> None:
-            nonlocal filled
-            zooms = _ratios(steps[level], steps[CELL_LEVEL])
-            bank[filled : filled + len(maps)] = resized(maps, zooms, cells)
-            filled += len(maps)
 
-        for level, windows in WINDOWS.items():
-            gains = 2**level / np.multiply(steps[level], features.aspect)
-            sums = _detail(levels[level], gains, factors[level])
-            for window in range(level + 1, TOP_LEVEL + 1):
-                if window in windows:
-                    add(_measures(sums), window)
-                if window < TOP_LEVEL:
-                    sums = halved(sums, factors[window])
-        for level in MEAN_LEVELS:
-            add(levels[level].values, level)
-        return FeatureGrid(bank, steps[CELL_LEVEL])
+def texture_bank(features: Features, spare: int = 0) -> FeatureGrid:
+    """The grid of `TextureBlock`, followed by `spare` maps for the caller to fill."""
+    steps = [level_steps(features.aspect, level) for level in range(TOP_LEVEL + 1)]
+    factors = [_ratios(coarse, fine) for fine, coarse in pairwise(steps)]
+    levels = _pyramid(features.values, features.valid, factors)
+    n_channels, cells = len(features.values), levels[CELL_LEVEL].values.shape[1:]
+    bank = np.empty((N_MEASURES + len(MEAN_LEVELS) * n_channels + spare, *cells), f32)
+    filled = 0
+
+    def add(maps: NDArray[f32], level: int) -> None:
+        nonlocal filled
+        zooms = _ratios(steps[level], steps[CELL_LEVEL])
+        resized(maps, zooms, cells, out=bank[filled : filled + len(maps)])
+        filled += len(maps)
+
+    for level, windows in WINDOWS.items():
+        gains = 2**level / np.multiply(steps[level], features.aspect)
+        sums = _detail(levels[level], gains, factors[level])
+        for window in range(level + 1, TOP_LEVEL + 1):
+            if window in windows:
+                add(_measures(sums), window)
+            if window < TOP_LEVEL:
+                sums = halved(sums, factors[window])
+    for level in MEAN_LEVELS:
+        add(levels[level].values, level)
+    return FeatureGrid(bank, steps[CELL_LEVEL])
 
 
 def level_steps(aspect: tuple[float, ...], level: int) -> tuple[int, ...]:
@@ -102,7 +108,7 @@ def _pyramid(
     for factor in factors:
         sums.append(halved(sums[-1], factor))
     if valid.all():
-        return [_Level(level, np.ones(level.shape[1:], f32)) for level in sums]
+        return [_Level(level, np.ones(level.shape[-1], f32)) for level in sums]
     weights = [valid[np.newaxis].astype(f32)]
     for factor in factors:
         weights.append(halved(weights[-1], factor))
@@ -120,7 +126,7 @@ def _pyramid(
 
 def _detail(level: _Level, gains: NDArray[np.float64], factors: tuple[int, ...]) -> NDArray[f32]:
     """Products of a level's derivatives, summed over the channels, on the next level's grid."""
-    shape = level.weights.shape
+    shape = level.values.shape[1:]
     halves = tuple(-(-length // factor) for length, factor in zip(shape, factors, strict=True))
     sums = np.empty((_ZZ if len(shape) == 2 else _YZ + 1, *halves), f32)
     depth, height, width = (1, *shape)[-3:]
@@ -136,24 +142,10 @@ def _detail(level: _Level, gains: NDArray[np.float64], factors: tuple[int, ...])
 
 
 def _measures(sums: NDArray[f32]) -> NDArray[f32]:
-    means = sums / np.maximum(sums[_WEIGHT], f32(1e-30))
-    floor = f32(FAINTEST**2)
-    gradient = means[_XX] + means[_YY]
-    unevenness = np.square(means[_XX] - means[_YY]) + 4 * np.square(means[_XY])
-    if len(sums) > _ZZ:
-        unevenness += np.square(gradient - 2 * means[_ZZ]) / 3
-        unevenness += 4 * (np.square(means[_XZ]) + np.square(means[_YZ]))
-        gradient += means[_ZZ]
-    gradient += floor
-    laplacian = means[_LAPLACIAN] + floor
-    return np.stack(
-        [
-            np.log(gradient) / 2,
-            np.log(laplacian) / 2,
-            means[_SIGNED] / laplacian,
-            np.sqrt(unevenness) / gradient,
-        ]
-    )
+    measures = np.empty((len(MEASURES), *sums.shape[1:]), f32)
+    _fill_measures(sums.reshape(len(sums), -1), measures.reshape(len(measures), -1))
+    np.log(measures[:2], out=measures[:2])
+    return measures
 
 
 @fast_kernel
@@ -173,46 +165,51 @@ def _sum_detail(
     new_depth, new_height = -(-depth // factors[0]), -(-height // factors[1])
     gain_z, gain_y, gain_x = gains[0], gains[1], gains[2]
     lines, padded = np.zeros((_YZ + 1, width + 1), f32), np.empty(width + 2, f32)
-    along_x, along_y, bend = np.empty(width, f32), np.empty(width, f32), np.empty(width, f32)
+    bend_z = np.zeros(width, f32)
     for new_row in range(start, stop):
         volume, plane = divmod(new_row // new_height, new_depth)
         first_z, first_y = plane * factors[0], new_row % new_height * factors[1]
-        lines[:n_sums] = 0
+        for n in range(n_sums):
+            for x in range(width):
+                lines[n, x] = 0
         for z in range(first_z, min(first_z + factors[0], depth)):
             for y in range(first_y, min(first_y + factors[1], height)):
                 row = (volume * depth + z) * height + y
-                weight = weights[row]
+                weight = weights[row % len(weights)]
                 for x in range(width):
                     lines[_WEIGHT, x] += weight[x]
-                for channel in values:
+                for index in range(len(values)):
+                    # Iterating over `values` would hide from Numba that its rows are contiguous.
+                    channel = values[index]
                     here = channel[row]
                     up, down = channel[row - (y > 0)], channel[row + (y < height - 1)]
                     for x in range(width):
                         padded[x + 1] = here[x]
                     padded[0], padded[width + 1] = here[0], here[width - 1]
-                    for x in range(width):
-                        along_x[x] = (padded[x + 2] - padded[x]) * gain_x
-                        along_y[x] = (down[x] - up[x]) * gain_y
-                    for x in range(width):
-                        across = (here[x] - padded[x]) + (here[x] - padded[x + 2])
-                        upright = (here[x] - up[x]) + (here[x] - down[x])
-                        bend[x] = across * gain_x**2 + upright * gain_y**2
                     if n_sums > _ZZ:
                         below = channel[row - height * (z > 0)]
                         above = channel[row + height * (z < depth - 1)]
                         for x in range(width):
-                            bend[x] += ((here[x] - below[x]) + (here[x] - above[x])) * gain_z**2
-                            padded[x] = (above[x] - below[x]) * gain_z
-                        _add_product(padded, padded, weight, lines[_ZZ])
-                        _add_product(along_x, padded, weight, lines[_XZ])
-                        _add_product(along_y, padded, weight, lines[_YZ])
+                            bend_z[x] = ((here[x] - below[x]) + (here[x] - above[x])) * gain_z**2
+                        for x in range(width):
+                            along_z = (above[x] - below[x]) * gain_z
+                            weighed = along_z * weight[x]
+                            along_x, along_y = padded[x + 2] - padded[x], down[x] - up[x]
+                            lines[_ZZ, x] += weighed * along_z
+                            lines[_XZ, x] += weighed * along_x * gain_x
+                            lines[_YZ, x] += weighed * along_y * gain_y
                     for x in range(width):
-                        padded[x] = abs(bend[x])
-                    _add_product(bend, bend, weight, lines[_LAPLACIAN])
-                    _add_product(bend, padded, weight, lines[_SIGNED])
-                    _add_product(along_x, along_x, weight, lines[_XX])
-                    _add_product(along_y, along_y, weight, lines[_YY])
-                    _add_product(along_x, along_y, weight, lines[_XY])
+                        left, middle, right = padded[x], padded[x + 1], padded[x + 2]
+                        across = (middle - left) + (middle - right)
+                        upright = (middle - up[x]) + (middle - down[x])
+                        bend = across * gain_x**2 + upright * gain_y**2 + bend_z[x]
+                        along_x, along_y = (right - left) * gain_x, (down[x] - up[x]) * gain_y
+                        share = weight[x]
+                        lines[_LAPLACIAN, x] += share * bend * bend
+                        lines[_SIGNED, x] += share * bend * abs(bend)
+                        lines[_XX, x] += share * along_x * along_x
+                        lines[_YY, x] += share * along_y * along_y
+                        lines[_XY, x] += share * along_x * along_y
         for n in range(n_sums):
             if factors[2] == 2:
                 for x in range(sums.shape[2]):
@@ -223,8 +220,17 @@ def _sum_detail(
 
 
 @fast_kernel
-def _add_product(
-    first: NDArray[f32], second: NDArray[f32], weights: NDArray[f32], total: NDArray[f32]
-) -> None:
-    for x in range(len(weights)):
-        total[x] += first[x] * second[x] * weights[x]
+def _fill_measures(sums: NDArray[f32], measures: NDArray[f32]) -> None:
+    """The `MEASURES` of flat cells, but for the logarithm of the first two."""
+    floor, is_volume = f32(FAINTEST**2), len(sums) > _ZZ
+    depth = sums[_ZZ:] if is_volume else np.zeros((3, sums.shape[1]), f32)
+    for i in range(sums.shape[1]):
+        scale = f32(1) / max(sums[_WEIGHT, i], f32(1e-30))
+        xx, yy, xy = sums[_XX, i] * scale, sums[_YY, i] * scale, sums[_XY, i] * scale
+        zz, xz, yz = depth[0, i] * scale, depth[1, i] * scale, depth[2, i] * scale
+        unevenness = (xx - yy) ** 2 + f32(4) * (xy * xy + xz * xz + yz * yz)
+        unevenness += (xx + yy - zz - zz) ** 2 * f32(is_volume / 3)
+        gradient, laplacian = xx + yy + zz + floor, sums[_LAPLACIAN, i] * scale + floor
+        measures[0, i], measures[1, i] = np.sqrt(gradient), np.sqrt(laplacian)
+        measures[2, i] = sums[_SIGNED, i] * scale / laplacian
+        measures[3, i] = np.sqrt(unevenness) / gradient

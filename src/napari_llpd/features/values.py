@@ -1,6 +1,7 @@
 """The first step of every job: an image becomes planar float32 features in a unit range."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -78,13 +79,33 @@ def extract_features(raster: Raster, settings: FeatureSettings) -> Features:
     """Fit a `FeatureMap` on an image that is in memory, and apply it."""
     checkpoint("Reading the image")
     band_map = fit_bands(raster, settings)
+    return fit_scaling(raster, band_map, ranged_components(raster, band_map), settings)
+
+
+class Ranged(NamedTuple):
+    """An image's `components`, with the low and the high end of each one's `robust_range`."""
+
+    values: NDArray[np.float32]
+    valid: NDArray[np.bool_]
+    extent: tuple[NDArray[np.float32], NDArray[np.float32]]
+
+
+def ranged_components(raster: Raster, band_map: BandMap) -> Ranged:
     values, valid = components(raster, band_map)
     if not valid.any():
         raise EmptyImageError(
             "image has no valid pixel: each one is NaN, infinite, masked, transparent or at "
             f"no_data={raster.no_data}. At least one must have a value and lie inside mask"
         )
-    low, high = (end.astype(np.float64) for end in robust_range(values, valid))
+    return Ranged(values, valid, robust_range(values, valid))
+
+
+def fit_scaling(
+    raster: Raster, band_map: BandMap, ranged: Ranged, settings: FeatureSettings
+) -> Features:
+    """Fit the rest of a `FeatureMap`. The `ranged` values become the features, in place."""
+    values, valid, extent = ranged
+    low, high = (end.astype(np.float64) for end in extent)
     is_colour = raster.rgb and len(values) == 3 and not band_map.by_angle
     if is_colour and band_map.gains is None:
         low = np.full(3, low.min())

@@ -13,12 +13,12 @@ from numpy import float32 as f32
 from numpy.typing import NDArray
 
 from ...features.values import FeatureMap
-from ...runtime import checkpoint
+from ...runtime import checkpoint, spread
 from .. import constants
 from ..appearance import blurred_values, check_feature_count, columns
 from ..settings import ClassifierSettings
 from ..strokes import Strokes, evenly
-from .machine import Distances, Machine, softmax, widened
+from .machine import LANES, Distances, Machine, softmax, widened
 from .metric import feature_groups, joint_axes, plainness, reweighed
 from .paths import path_scores
 
@@ -26,8 +26,11 @@ MOST_CLASSES = 255
 # Centres cost time at every pixel. There are so many, and so many for each class and each image.
 N_CENTRES, CENTRES_PER_CLASS, CENTRES_PER_IMAGE, MOST_CENTRES = 48, 12, 32, 512
 MOST_USUAL, USUAL_PER_PAINTED, MOST_GUESSED = 1024, 8, 8192
+# More painted rows than this are thinned, but no class to fewer than this.
+MOST_PAINTED, FEWEST_PAINTED = 8192, 64
 N_PRIOR_ROUNDS, RAREST = 3, 0.002
 SAMPLES_PER_CLASS = 32
+RIDGE, CHUNK_ROWS = 1e-3, 1024
 # The rest may keep their cell's label where their own detail would have given another.
 SLOPE_QUANTILE = 0.98
 
@@ -78,6 +81,13 @@ def learn(
         check_feature_count(n_found, lessons[0].rows.shape[1], n_extra)
     rows = np.concatenate([lesson.rows for lesson in lessons])
     ranks = np.searchsorted(classes, np.concatenate([lesson.labels for lesson in lessons]))
+    strokes = np.concatenate(
+        [each.stroke_numbers * len(lessons) + n for n, each in enumerate(lessons)]
+    )
+    if len(rows) > MOST_PAINTED:
+        rare = _balanced(ranks, FEWEST_PAINTED * len(classes))
+        kept = np.union1d(evenly(len(rows), MOST_PAINTED), rare)
+        rows, ranks, strokes = rows[kept], ranks[kept], strokes[kept]
     unpainted = np.concatenate([lesson.unpainted for lesson in lessons])
     # Some painted rows join the usual ones, which may miss a rare class.
     usual = unpainted[evenly(len(unpainted), MOST_USUAL)]
@@ -88,13 +98,13 @@ def learn(
     groups = feature_groups(usual, feature_map, uses_texture=settings.features != "values")
     if settings.features not in ("values", "texture"):
         groups["values"] *= plainness(rows, ranks, usual, n_channels) ** 0.5
-        strokes = [each.stroke_numbers * len(lessons) + n for n, each in enumerate(lessons)]
-        groups = reweighed(groups, rows, ranks, np.concatenate(strokes))
+        groups = reweighed(groups, rows, ranks, strokes)
     axes = joint_axes(groups, usual)
     offset = usual.mean(axis=0) @ axes
 
     n_centres = N_CENTRES + CENTRES_PER_CLASS * len(classes) + CENTRES_PER_IMAGE * len(lessons)
     n_centres = min(n_centres * (1 + (not len(unpainted) or "pretrained" in groups)), MOST_CENTRES)
+    n_centres -= n_centres % LANES
     points, targets = rows @ axes - offset, np.eye(len(classes))[ranks]
     noise = np.full(len(rows), constants.PAINTED_NOISE)
     centres = points[_balanced(ranks, n_centres)]
@@ -135,11 +145,17 @@ def _regression(
     """
     to_centres = Distances(centres)
     among = to_centres(widened(centres)).astype(float)
-    constant = 2 * among.max() + 1
-    kernel = constant - to_centres(widened(points)).astype(float)
-    scaled = kernel.T / noise
-    ridge = 1e-3 * np.eye(len(centres))
-    weights = np.linalg.solve(scaled @ kernel + (constant - among) + ridge, scaled @ targets)
+    constant, scales = 2 * among.max() + 1, noise[:, np.newaxis] ** -0.5
+
+    def products(start: int, stop: int) -> NDArray[np.float64]:
+        part = slice(start, stop)
+        both = np.hstack([constant - to_centres(widened(points[part])), targets[part]], dtype=float)
+        both *= scales[part]
+        return both.T @ both
+
+    sums, count = sum(spread(products, len(points), CHUNK_ROWS)), len(centres)
+    gram = sums[:count, :count] + (constant - among) + RIDGE * np.eye(count)
+    weights = np.linalg.solve(gram, sums[:count, count:])
     return (-weights).astype(f32), (constant * weights.sum(axis=0)).astype(f32)
 
 

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 # Keeps a squared distance above 0 in spite of rounding.
 SLACK = 1e-5
+# A vectorised loop takes so many axes or centres at a time, so that fewer cost no less.
+LANES = 32
 # So many distances stay in the processor's cache between the three steps that use them.
 CHUNK_DISTANCES = 2**16
 

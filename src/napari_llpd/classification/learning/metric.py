@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from ...features.grid import principal_axes
 from ...features.values import FeatureMap
-from ...runtime import spread
 from .. import constants
 from ..appearance import blurred_values, brightness_weights, columns
 from ..strokes import evenly
+from .machine import LANES
 
 N_PRETRAINED_AXES = 48
 # Axes cost time at every pixel. Only many channels or a network need the larger number.
-FEW_AXES, MANY_AXES = 28, 64
+FEW_AXES, MANY_AXES = LANES, 2 * LANES
 N_HELD_OUT = 128
 # Variances under these count as none: of values, of texture, and beside the largest component.
 FLAT_VALUES, FLAT_TEXTURE, FLAT_COMPONENT = 1e-6, 1e-3, 1e-4
@@ -108,21 +108,22 @@ def reweighed(
     is_judged = ((ranks[:, np.newaxis] == ranks) & ~same_stroke).any(axis=1)
     if not is_judged.any():
         return groups
-    targets = np.eye(ranks.max() + 1)[ranks]
-    squares = {name: _squared_distances(rows @ axes) for name, axes in groups.items()}
-    total = np.sum(list(squares.values()), axis=0)
+    targets = np.eye(ranks.max() + 1, dtype=f32)[ranks]
+    squares = [_squared_distances(rows @ axes) for axes in groups.values()]
+    total, noise = sum(squares), f32(constants.PAINTED_NOISE) * np.eye(len(rows), dtype=f32)
 
-    def error(squared: NDArray[np.float64]) -> float:
+    def error(squared: NDArray[f32]) -> float:
+        # NumPy would work in float64, and take twice as long.
+        from scipy.linalg.lapack import sgesv, sgetrf, sgetri
+
         distances = np.sqrt(squared / (squared.mean() or 1))
-        noise = constants.PAINTED_NOISE * np.eye(len(rows))
-        inverse = np.linalg.inv(2 * distances.max() - distances + noise)
+        inverse = sgetri(*sgetrf(2 * distances.max() - distances + noise)[:2], 64 * len(rows))[0]
         # The closed form of leaving out each block of a kernel regression in turn.
-        misses = np.linalg.solve(inverse * same_stroke, inverse @ targets)
+        misses = sgesv(inverse * same_stroke, inverse @ targets)[2]
         return float(np.square(misses[is_judged]).sum(axis=1).mean())
 
     most = constants.MOST_REWEIGHING
-    trials = [total, *(total + (most - 1) * part for part in squares.values())]
-    before, *after = spread(lambda at, _: error(trials[at]), len(trials), 1)
+    before, after = error(total), [error(total + (most - 1) * part) for part in squares]
     gains = before - np.array(after)
     powers = np.tanh(constants.REWEIGHING_GAIN * (gains - gains.mean()) / (before + SMALL_ERROR))
     return {
@@ -141,6 +142,7 @@ def joint_axes(groups: dict[str, NDArray[f32]], usual: NDArray[f32]) -> NDArray[
     return axes / max(np.sqrt(points.var(axis=0).sum()), f32(1e-3))
 
 
-def _squared_distances(points: NDArray[f32]) -> NDArray[np.float64]:
-    products = points.astype(float) @ points.T
+def _squared_distances(points: NDArray[f32]) -> NDArray[f32]:
+    """Several times as fast as SciPy's `cdist`."""
+    products = points @ points.T
     return np.maximum(products.diagonal() + products.diagonal()[:, np.newaxis] - 2 * products, 0)

@@ -9,14 +9,14 @@ from numpy import float32 as f32
 from numpy.typing import NDArray
 
 from ...features.filters import blur, padded_into_gaps
-from ...features.pyramid import halved, nearest
+from ...features.pyramid import resized
 from ...features.scaling import noise_level
 from ...features.values import FeatureMap, Features
-from ...images.raster import Raster
+from ...images.raster import Raster, cell_shape
 from ...llpd.dendrogram import Dendrogram
 from ...llpd.spanning_tree import Legs
 from ...runtime import checkpoint, fast_kernel, kernel
-from ...superpixels.graph import SuperpixelGraph
+from ...superpixels.graph import SuperpixelGraph, describe
 from ...superpixels.oversegmentation import divide
 from ...superpixels.sizing import Sizing
 from ...tiling.division import Analysis
@@ -27,7 +27,8 @@ from ..strokes import Marks
 from .metric import whitening
 
 SIZING = Sizing(aim=8000, smallest=4, largest=10, fewest=100)
-HALVED_SIZE = 8
+# Superpixels of this side follow no edge better than squares do that are this share of it wide.
+SQUARE_FROM, SQUARE_SHARE = 8, 0.7
 # Even a leg of length 0 costs this much, so that a walk ends in a flat area too.
 STEP_COST, LONGEST_WALK, N_SWEEPS = 0.1, 32, 4
 
@@ -35,11 +36,12 @@ STEP_COST, LONGEST_WALK, N_SWEEPS = 0.1, 32, 4
 class Paths(NamedTuple):
     """An image's superpixels, which may be lazy, and their dendrogram in typical legs.
 
-    `costs` are what the legs between `pairs` of neighbours add to a walk. An LLPD over `longest`
-    crosses a gap.
+    Each element of `superpixels` is `steps` pixels long. `costs` are what the legs between `pairs`
+    of neighbours add to a walk. An LLPD over `longest` crosses a gap.
     """
 
     superpixels: Any
+    steps: tuple[int, ...]
     tree: Dendrogram
     pairs: NDArray[np.int32]
     costs: NDArray[f32]
@@ -47,7 +49,8 @@ class Paths(NamedTuple):
 
     def owners(self, pixels: NDArray[np.intp]) -> NDArray[np.int32]:
         """The superpixel, from 1, at each row of coordinates."""
-        return np.asarray(getattr(self.superpixels, "vindex", self.superpixels)[*pixels.T])
+        places = (pixels // self.steps).T
+        return np.asarray(getattr(self.superpixels, "vindex", self.superpixels)[*places])
 
     def distances(self, marks: Marks) -> NDArray[f32]:
         """The LLPD and the cheapest walk to each class, as (superpixels from 0, 2, classes)."""
@@ -72,25 +75,24 @@ class Paths(NamedTuple):
 
 def whole_paths(features: Features, settings: ClassifierSettings) -> Paths:
     size = settings.region_size or SIZING.region_size(features.raster)
+    if size >= SQUARE_FROM and not settings.region_size:
+        return _square_paths(features, round(SQUARE_SHARE * size))
     noise = noise_level(features.values, features.valid)
     features = replace(features, feature_map=replace(features.feature_map, noise=noise))
-    if size < HALVED_SIZE or max(features.aspect) > 1:
-        divided = divide(_blurred(features), replace(settings, region_size=size))
-        return _paths(divided.labels, divided.graph, features.feature_map)
-    # Large superpixels are found nearly as well on every second pixel, and four times as fast.
-    factors = (2,) * len(features.shape)
-    values, valid = halved(features.values, factors), features.valid[np.s_[::2,] * len(factors)]
+    divided = divide(_blurred(features), replace(settings, region_size=size))
+    return _paths(divided.labels, divided.graph, features.feature_map)
+
+
+def _square_paths(features: Features, side: int) -> Paths:
+    steps = cell_shape(features.shape, features.aspect, side)
+    zooms = tuple(1 / step for step in steps)
+    cells = tuple(-(-length // step) for length, step in zip(features.shape, steps, strict=True))
+    means, valid = resized(features.values, zooms, cells), np.ones(cells, bool)
     if not features.valid.all():
-        weights = halved(features.valid[np.newaxis].astype(f32), factors)[0]
-        valid = weights > 0 if not valid.any() else valid
-        values *= valid / np.maximum(weights, f32(1e-6))
-    small = replace(features, values=values, valid=valid.copy())
-    # Halving leaves more grain than blurring does, so they are held together more firmly.
-    firmer = min(2 * settings.compactness, 10_000)
-    divided = divide(small, replace(settings, region_size=size // 2, compactness=firmer))
-    return _paths(
-        nearest(divided.labels, factors, features.shape), divided.graph, small.feature_map
-    )
+        weights = resized(features.valid[np.newaxis].astype(f32), zooms, cells)[0]
+        means, valid = means / np.maximum(weights, f32(1e-6)), weights > 0
+    squares = valid.cumsum(dtype=np.int32).reshape(cells) * valid
+    return _paths(squares, describe(squares, means), features.feature_map)._replace(steps=steps)
 
 
 def tiled_paths(raster: Raster, settings: ClassifierSettings, tile_size: int) -> Paths:
@@ -107,7 +109,8 @@ def _paths(superpixels: Any, graph: SuperpixelGraph, feature_map: FeatureMap) ->
     lengths = legs.lengths[: len(graph.pairs)]
     costs = np.square(lengths) + STEP_COST
     tree = Dendrogram.from_legs(legs, len(graph.sizes))
-    return Paths(superpixels, tree, graph.pairs, costs.astype(f32), lengths.max(initial=0))
+    steps = (1,) * superpixels.ndim
+    return Paths(superpixels, steps, tree, graph.pairs, costs.astype(f32), lengths.max(initial=0))
 
 
 def _blurring(_: Features) -> Analysis:
