@@ -11,7 +11,7 @@ contributions:
       python_name: napari_llpd.plugin.widgets.measure:MeasureWidget
     - id: napari-llpd.library
       title: Identify and unmix
-      python_name: napari_llpd.plugin.widgets.library:LibraryWidget
+      python_name: napari_llpd.plugin.widgets.identify.widget:IdentifyWidget
     - id: napari-llpd.classify
       title: Classify
       python_name: napari_llpd.plugin.widgets.classify:ClassifyWidget
@@ -36,9 +36,15 @@ contributions:
     - id: napari-llpd.read
       title: Read an image with its calibration
       python_name: napari_llpd.plugin.reader:get_reader
-    - id: napari-llpd.write
-      title: Write labels with their calibration
-      python_name: napari_llpd.plugin.writer:write_layer
+    - id: napari-llpd.write_tiff
+      title: Write labels as GeoTIFF or OME-TIFF
+      python_name: napari_llpd.plugin.writer:write_tiff
+    - id: napari-llpd.write_zarr
+      title: Write labels as OME-Zarr
+      python_name: napari_llpd.plugin.writer:write_zarr
+    - id: napari-llpd.write_envi
+      title: Write labels as ENVI Classification
+      python_name: napari_llpd.plugin.writer:write_envi
     - id: napari-llpd.micrograph
       title: Open the sample micrograph
       python_name: napari_llpd.plugin.reader:micrograph
@@ -55,16 +61,16 @@ contributions:
       display_name: Classify
     - command: napari-llpd.measure
       display_name: Measure
-    - command: napari-llpd.library
-      display_name: Identify and unmix
     - command: napari-llpd.batch
       display_name: Batch
+    - command: napari-llpd.library
+      display_name: Identify and unmix
+    - command: napari-llpd.targets
+      display_name: Find targets
     - command: napari-llpd.superpixels
       display_name: Superpixels
     - command: napari-llpd.hierarchy
       display_name: Hierarchy
-    - command: napari-llpd.targets
-      display_name: Find targets
     - command: napari-llpd.points
       display_name: Cluster points
     - command: napari-llpd.compare
@@ -76,15 +82,15 @@ contributions:
         ["*.hdr", "*.bil", "*.bip", "*.bsq", "*.img", "*.dat", "*.raw", "*.bin", "*.hyspex", "*.sli", "*.mat",
          "*.tif", "*.tiff", "*.btf", "*.tf8", "*.svs", "*.qptiff", "*.jp2", "*.vrt", "*.zarr"]
   writers:
-    - command: napari-llpd.write
+    - command: napari-llpd.write_tiff
       display_name: GeoTIFF or OME-TIFF
       layer_types: [labels]
       filename_extensions: [.tif, .tiff, .ome.tif, .ome.tiff]
-    - command: napari-llpd.write
+    - command: napari-llpd.write_zarr
       display_name: OME-Zarr
       layer_types: [labels]
       filename_extensions: [.ome.zarr]
-    - command: napari-llpd.write
+    - command: napari-llpd.write_envi
       display_name: ENVI Classification
       layer_types: [labels]
       filename_extensions: [.hdr]

@@ -27,7 +27,7 @@ def _no_warm_ups(request, monkeypatch):
 
 @pytest.fixture
 def warm_ups():
-    """Let widgets rehearse in the background, as they do outside the tests."""
+    """Let widgets warm up in the background, as they do outside the tests."""
 
 
 @pytest.fixture

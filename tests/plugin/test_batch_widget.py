@@ -1,9 +1,12 @@
+import threading
+
 import numpy as np
 import pandas as pd
 import pytest
 import tifffile
 
 import napari_llpd as nl
+from napari_llpd.plugin.jobs import Job
 from napari_llpd.plugin.widgets.batch import BatchWidget
 from napari_llpd.plugin.widgets.segment.widget import SegmentWidget
 from tests.plugin.driving import choose, close, quadrants, run, settle, wait_until
@@ -32,6 +35,12 @@ def test_a_classifier_is_applied_and_a_bad_file_is_named(widget, tmp_path):
     assert widget.problems.value.startswith("<b>bad.tif is truncated")
     assert np.mean(nl.read_cube(tmp_path / "out/2_labels.tif").data == truth) > 0.98
     assert len(pd.read_csv(tmp_path / "out/objects.csv")) == 3
+    shown = widget.table.model()
+    assert (shown.rowCount(), shown.index(0, 0).data(), shown.index(0, 2).data()) == (
+        12,
+        "0.tif",
+        "dark",
+    )
 
 
 def test_a_results_settings_are_carried_over(widget, model, tmp_path):
@@ -62,3 +71,21 @@ def test_run_resumes_after_cancel(widget, tmp_path):
     assert len(list(tmp_path.glob("out/*.tif"))) < 20
     assert "done before" in run(widget)
     assert pd.read_csv(tmp_path / "out/table.csv")["file"].nunique() == 20
+
+
+def test_closing_the_dock_stops_a_run_and_keeps_what_is_done(widget, tmp_path, monkeypatch):
+    def pausing(job, stage):
+        if stage and stage.startswith("File 3"):
+            reached.set()
+            released.wait(30)
+        watch(job, stage)
+
+    watch, reached, released = Job._watch, threading.Event(), threading.Event()
+    monkeypatch.setattr(Job, "_watch", pausing)
+    choose(widget.method, "segment")
+    widget.run()
+    wait_until(reached.is_set)
+    widget.native_parent_changed.emit(None)
+    released.set()
+    settle(widget)
+    assert pd.read_csv(tmp_path / "out/table.csv")["file"].nunique() == 2

@@ -1,9 +1,12 @@
 """Files dropped on napari, and labels saved from it."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import rasterio
 import tifffile
+from napari._app_model import get_app_model
 from npe2 import PluginManager
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -214,5 +217,30 @@ def test_the_sample_opens_whole(viewer):
     assert zoom == pytest.approx(viewer.scene.camera.zoom, rel=0.02)
 
 
+def test_the_menu_finds_the_dock_that_the_command_opened(viewer):
+    show(viewer, None)
+    get_app_model().commands.execute_command("napari-llpd.segment").result()
+    assert len(viewer.window.dock_widgets) == 1
+
+
 def test_the_micrograph_opens(model):
     assert model.open_sample(OURS, "micrograph")[0].rgb
+
+
+@pytest.mark.parametrize(
+    ("kind", "ending"), [("Geo", ".tif"), ("OME-Z", ".ome.zarr"), ("ENVI", ".hdr")]
+)
+def test_a_bare_name_gets_the_chosen_types_ending_and_replaces_nothing(
+    model, tmp_path, kind, ending
+):
+    writers = PluginManager.instance().get_manifest(OURS).contributions.writers
+    (writer,) = (each for each in writers if each.display_name.startswith(kind))
+    layer = model.add_labels(np.eye(9, dtype=np.uint8))
+    save = partial(model.layers.save, str(tmp_path / "a 1.5"), plugin=OURS, _writer=writer)
+    assert save() == [str(tmp_path / f"a 1.5{ending}")]
+    layer.data = layer.data + 1
+    with pytest.raises(FileExistsError):
+        save()
+    np.testing.assert_array_equal(
+        nl.read_cube(tmp_path / f"a 1.5{ending}").data, np.eye(9, dtype=np.uint8)
+    )

@@ -13,7 +13,7 @@ import pytest
 import napari_llpd as nl
 from napari_llpd.images.raster import as_raster
 from napari_llpd.plugin.jobs import Job
-from napari_llpd.plugin.rehearsal import USUAL_IMAGES, rehearse
+from napari_llpd.plugin.warm_up import USUAL_IMAGES, dry_run
 from napari_llpd.plugin.widgets.segment import widget as segment_module
 from napari_llpd.plugin.widgets.segment.widget import SegmentWidget
 from napari_llpd.runtime import checkpoint
@@ -197,15 +197,15 @@ def test_the_command_runs_beside_naparis_parallel_kernel_and_exits_during_a_run(
 
 
 @pytest.mark.usefixtures("warm_ups")
-def test_an_open_widget_rehearses_in_the_background_and_gives_way_to_a_run(viewer, monkeypatch):
+def test_an_open_widget_warms_up_in_the_background_and_gives_way_to_a_run(viewer, monkeypatch):
     calls, released = [], threading.Event()
 
-    def rehearsing(function, like, **_):
+    def waiting(function, like, **_):
         calls.append((like.data.dtype, threading.current_thread()))
         while not released.wait(0.002):
             checkpoint()
 
-    monkeypatch.setattr(segment_module, "rehearse", rehearsing)
+    monkeypatch.setattr("napari_llpd.plugin.widgets.panel.image.dry_run", waiting)
     viewer.add_image(quadrants()[0])
     widget = dock(viewer)
     wait_until(lambda: calls)
@@ -218,18 +218,18 @@ def test_an_open_widget_rehearses_in_the_background_and_gives_way_to_a_run(viewe
 
 
 @pytest.mark.parametrize("shape", [(1, 9, 9), (3, 9, 9), (40, 9, 9), (2, 9, 9, 9)])
-def test_a_rehearsal_takes_each_kind_of_image(shape):
+def test_a_dry_run_takes_each_kind_of_image(shape):
     stages = []
     with nl.watch(stages.append):
-        rehearse(
+        dry_run(
             nl.segment, as_raster(np.zeros(shape, np.uint16), channel_axis=0, rgb=shape[0] == 3)
         )
     assert "Labelling pixels" in stages
 
 
 @pytest.mark.parametrize("like", USUAL_IMAGES)
-def test_a_rehearsal_takes_a_time_series(like):
+def test_a_dry_run_takes_a_time_series(like):
     stages = []
     with nl.watch(stages.append):
-        rehearse(nl.segment, like, is_series=True)
+        dry_run(nl.segment, like, is_series=True)
     assert any(stage and stage.startswith("Frame 13 of 13") for stage in stages)

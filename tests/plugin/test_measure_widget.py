@@ -7,7 +7,8 @@ from qtpy.QtWidgets import QApplication
 
 import napari_llpd as nl
 from napari_llpd.plugin.widgets.measure import MeasureWidget, sheet
-from tests.plugin.driving import choose, click, close, dock, quadrants, run, settle
+from napari_llpd.plugin.widgets.segment.widget import SegmentWidget
+from tests.plugin.driving import choose, click, close, dock, quadrants, run, series, settle
 
 Y, X = np.mgrid[:60, :100]
 
@@ -18,17 +19,12 @@ def discs(count):
 
 
 @pytest.fixture
-def opened(qtbot):
-    widgets = []
-
+def opened(panels):
     def open_on(viewer):
-        widgets.append(MeasureWidget(viewer))
-        settle(widgets[-1])
-        return widgets[-1]
+        settle(widget := MeasureWidget(viewer))
+        return widget
 
-    yield open_on
-    for widget in widgets:
-        close(widget)
+    return open_on
 
 
 def shown(widget, heading):
@@ -119,9 +115,7 @@ def test_export_has_the_layer_as_it_is_with_the_users_columns(model, opened, tmp
     assert shown(widget, "name") == ["=1+1", "<b>x</b>", "", ""]
     layer.data[layer.data == 4] = 3
     widget.export(str(tmp_path / "table.csv"))
-    assert not widget.run_button.enabled
     assert settle(widget).startswith("Saved 3 rows")
-    assert widget.run_button.enabled
     table = pd.read_csv(tmp_path / "table.csv")
     assert table[["name", "size", "grade"]].iloc[0].tolist() == ["'=1+1", 500, 3]
     assert table["size"][2] == 1000
@@ -202,7 +196,7 @@ def test_a_cancelled_table_does_not_pass_for_the_layers(model, opened):
 
 
 def test_a_long_table_formats_only_the_rows_in_sight(viewer, opened, monkeypatch):
-    from napari_llpd.plugin.widgets.measure import view
+    from napari_llpd.plugin.controls import table as view
 
     calls, original = [], view.cell_text
     monkeypatch.setattr(view, "cell_text", lambda *cell: calls.append(1) or original(*cell))
@@ -229,3 +223,12 @@ def test_a_closed_widget_leaves_the_layer_alone_and_catches_up_when_reopened(vie
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     layer.selected_label, layer.scale = 3, (2, 2)
     layer.fill((0, 0), 8)
+
+
+def test_a_result_for_all_frames_is_measured_in_all(model, opened):
+    model.add_image(series(), axis_labels=tuple("tyx"))
+    segment = SegmentWidget(model)
+    segment.counter.set(4)
+    choose(segment.picker.frames, "all")
+    run(segment)
+    assert opened(model).summary.value == "16 labels in 4 frames, 4 in each."

@@ -3,14 +3,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from qtpy.QtCore import QPoint, Qt
 from qtpy.QtTest import QTest
-from qtpy.QtWidgets import QLabel, QWidget
+from qtpy.QtWidgets import QFileDialog, QLabel, QWidget
 
 import napari_llpd as nl
 from napari_llpd.plugin.layers.classes import class_colours
 from napari_llpd.plugin.widgets.segment.widget import SegmentWidget
-from tests.plugin.driving import choose, click, cube, dock, quadrants, run, settle
+from tests.plugin.driving import choose, click, cube, dock, quadrants, run, settle, wait_until
 
 
 @pytest.fixture
@@ -282,3 +283,41 @@ def test_the_manuals_console_example_runs(model):
     exec(page.split("```ipython")[1].split("```")[0], {"viewer": model})
     assert model.layers["coffee segments"].data.max() == 5
     assert [layer.name for layer in model.layers[2:]] == ["coffee mean colours", "coffee hierarchy"]
+
+
+def test_a_run_does_not_stop_an_export(widget, tmp_path):
+    for name in "ab":
+        widget.export(tmp_path / f"{name}.csv")
+    assert "segments in" in run(widget)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.csv", "b.csv"]
+    widget.export(tmp_path / "no folder" / "a.csv")
+    assert "no folder" in run(widget)
+
+
+def test_a_table_is_offered_beside_its_image_and_gets_its_ending(model, tmp_path, monkeypatch):
+    def answer(dialog):
+        assert Path(dialog.selectedFiles()[0]) == tmp_path / "a.b segments.csv"
+        dialog.selectFile("areas")
+        return True
+
+    monkeypatch.setattr(QFileDialog, "exec", answer)
+    tifffile.imwrite(tmp_path / "a.b.tif", quadrants()[0])
+    model.open(tmp_path / "a.b.tif", plugin="napari-llpd")
+    run(widget := SegmentWidget(model))
+    widget.export_button.native.click()
+    settle(widget)
+    assert (tmp_path / "areas.csv").exists()
+
+
+def test_a_new_widget_takes_the_image_of_the_selected_result(model, widget):
+    model.add_image(cube(), name="b")
+    model.layers.selection.active = model.layers["a segments"]
+    assert SegmentWidget(model).picker.image.value.name == "a"
+
+
+def test_a_fold_that_is_opened_comes_into_sight(viewer):
+    viewer.add_image(cube(30), metadata={"channel_axis": 0})
+    run(widget := dock(viewer))
+    region_size = widget.form.controls["region_size"].native
+    widget.settings_fold.toggleButton().click()
+    wait_until(lambda: not region_size.visibleRegion().isEmpty(), 5)

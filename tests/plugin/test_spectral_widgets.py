@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QApplication
 
 import napari_llpd as nl
 from napari_llpd.plugin.layers.classes import class_colours, class_names
-from napari_llpd.plugin.widgets.library import LibraryWidget
+from napari_llpd.plugin.widgets.identify.widget import IdentifyWidget
 from napari_llpd.plugin.widgets.segment.widget import SegmentWidget
 from napari_llpd.plugin.widgets.targets import TargetsWidget
 from tests.plugin.driving import choose, click, close, cube, quadrants, run, settle, wait_until
@@ -38,7 +38,7 @@ def library_file(tmp_path):
 def widget(model, library_file):
     add_cube(model)
     model.add_labels(TRUTH.copy(), name="segments")
-    widget = LibraryWidget(model)
+    widget = IdentifyWidget(model)
     widget.library.open(library_file)
     assert settle(widget) == "3 of 4 segments matched."
     yield widget
@@ -55,7 +55,7 @@ def share_layers(viewer):
 
 
 def test_what_is_missing_is_named(model, tmp_path):
-    widget = LibraryWidget(model)
+    widget = IdentifyWidget(model)
     assert "no segments" in run(widget)
     assert "Open an image" in press(widget, widget.unmixing.button)
     add_cube(model)
@@ -117,7 +117,7 @@ def test_abundance_layers_replace_their_own_and_take_the_segments_colours(model,
 
 def test_ticked_entries_unmix_a_lazy_cube_without_segments(model, library_file):
     add_cube(model, da.from_array(DATA, (-1, 16, 16)), scale=(1, 30, 30))
-    widget = LibraryWidget(model)
+    widget = IdentifyWidget(model)
     widget.library.open(library_file)
     settle(widget)
     choose(widget.unmixing.materials, "library")
@@ -133,7 +133,7 @@ def test_ticked_entries_unmix_a_lazy_cube_without_segments(model, library_file):
 def test_reflectance_from_line_scan_references(model):
     gain = np.linspace(1, 2, 50) * np.ones((12, 3, 1))
     image = add_cube(model, 100 + DATA * gain[:, :1], scale=(1, 2, 2))
-    widget = LibraryWidget(model)
+    widget = IdentifyWidget(model)
     assert "white reference" in press(widget, widget.reflectance.button)
     add_cube(model, 100 + 1e4 * gain, "WHITEREF_a")
     add_cube(model, 100 + 0 * gain, "dark")
@@ -147,7 +147,7 @@ def test_reflectance_from_line_scan_references(model):
 
 def test_reflectance_from_a_panel_in_the_image(model):
     add_cube(model)
-    widget = LibraryWidget(model)
+    widget = IdentifyWidget(model)
     widget.reflectance.white.value = model.add_labels((TRUTH == 2).astype(np.uint8))
     widget.reflectance.panel.value = 50
     press(widget, widget.reflectance.button)
@@ -157,7 +157,7 @@ def test_reflectance_from_a_panel_in_the_image(model):
 
 def test_segment_s_plot_shows_the_cursor_s_pixel_and_a_library_entry(viewer, library_file):
     add_cube(viewer, scale=(1, 2, 2))
-    segment, library = SegmentWidget(viewer), LibraryWidget(viewer)
+    segment, library = SegmentWidget(viewer), IdentifyWidget(viewer)
     viewer.window.add_dock_widget(segment)
     viewer.window.add_dock_widget(library, area="left")
     segment.counter.set(4)
@@ -235,10 +235,10 @@ def test_examples_apply_where_they_lie_and_to_their_image_and_frame(model):
 
 def test_a_library_that_does_not_fit_and_removed_layers_leave_no_old_matches(model, widget):
     fitting = widget.library.value
-    widget.library.shelf.put(nl.Library(("far",), np.array([8e3, 9e3]), [[1, 2]]), "thermal")
+    widget.library.opened.put(nl.Library(("far",), np.array([8e3, 9e3]), [[1, 2]]), "thermal")
     assert "share no band" in settle(widget)
     assert widget.matches is None
-    widget.library.shelf.put(fitting, "field")
+    widget.library.opened.put(fitting, "field")
     settle(widget)
     for name in ("a", "segments"):
         widget.unmixing.button.native.click()

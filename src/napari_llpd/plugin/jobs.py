@@ -32,6 +32,8 @@ class Job(event.Listener):
     kind: str
     work: Callable[[], Any]
     done: Callable[[Any], None]
+    #: Such a job, as one that saves a file, is dropped only if the user asks for just that.
+    is_protected: bool = False
     stage: str = "Starting"
     share_done: float = 0.0
     has_compiled: bool = False
@@ -101,31 +103,38 @@ class JobRunner(QObject):
         """Whether no thread is at work, not even on a job that was cancelled."""
         return self._running is None
 
-    def submit(self, kind: str, work: Callable[[], Any], done: Callable[[Any], None]) -> None:
+    def submit(
+        self,
+        kind: str,
+        work: Callable[[], Any],
+        done: Callable[[Any], None],
+        is_protected: bool = False,
+    ) -> None:
         if self._is_closed:
             return
         running = self._running
         if running and running.kind == kind and running.seconds > _PATIENCE:
             running.is_cancelled = True
-        self._waiting[kind] = Job(kind, work, done)
+        self._waiting[kind] = Job(kind, work, done, is_protected)
         self._advance()
 
     def has(self, kind: str) -> bool:
         """Whether a job of this kind has yet to deliver."""
         return kind in self._waiting or (self.current is not None and self.current.kind == kind)
 
-    def cancel(self, kind: str | None = None) -> None:
+    def cancel(self, kind: str | None = None, even_protected: bool = False) -> None:
         """Drop the jobs of one kind, or all. None of them will deliver anything."""
-        self._waiting = {k: job for k, job in self._waiting.items() if kind not in (k, None)}
-        if self._running and kind in (self._running.kind, None):
-            self._running.is_cancelled = True
+        for job in filter(None, (self._running, *self._waiting.values())):
+            if kind in (job.kind, None) and (even_protected or not job.is_protected):
+                job.is_cancelled = True
+        self._waiting = {k: job for k, job in self._waiting.items() if not job.is_cancelled}
         self._announce()
 
     def set_closed(self, is_closed: bool) -> None:
         """A closed runner takes no job and sends no signal, for its widget may be gone."""
         self._is_closed = is_closed
         if is_closed:
-            self.cancel()
+            self.cancel(even_protected=True)
 
     def _announce(self) -> None:
         if not self._is_closed:
@@ -151,6 +160,9 @@ class JobRunner(QObject):
                 job.started, job.kind = time.perf_counter(), ""
                 job.done(value)
         except Exception as error:
+            if job.is_protected:
+                # Its summary would take the place of the error.
+                self._waiting.pop("run", None)
             self.failed.emit(explain(error))
         finally:
             # napari remembers its workers, and through them this job, which must not hold images.

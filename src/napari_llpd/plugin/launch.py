@@ -6,9 +6,9 @@ import napari
 from napari.layers import Layer
 from qtpy.QtCore import QTimer
 
+from .docking import open_widget
 from .reader import get_reader
-
-PLUGIN = "napari-llpd"
+from .widgets.segment.widget import SegmentWidget
 
 
 def launch(file: Path | None) -> None:
@@ -19,7 +19,7 @@ def launch(file: Path | None) -> None:
 
 def show(viewer: napari.Viewer, file: Path | None) -> None:
     if file is None:
-        viewer.open_sample(PLUGIN, "photograph")
+        viewer.open_sample("napari-llpd", "photograph")
     elif reader := get_reader(str(file)):
         # Read here, since napari matches readers by extension and ENVI data may have none.
         for data, *described in reader(str(file)):
@@ -27,6 +27,6 @@ def show(viewer: napari.Viewer, file: Path | None) -> None:
                 viewer.add_layer(Layer.create(data, *described))
     else:
         viewer.open(file)
-    viewer.window.add_plugin_dock_widget(PLUGIN, "Segment")
+    open_widget(viewer, SegmentWidget, "Segment")
     # The canvas gives up the dock's width only once Qt has laid the window out again.
     QTimer.singleShot(0, viewer.fit_to_view)

@@ -1,5 +1,6 @@
 """File > Save for a Labels layer."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,37 @@ from ..images.raster import as_array
 from ..images.units import symbol
 from ..io import write_labels
 from ..io.labels.layout import MOST_CLASSES
+from ..io.labels.write import SUFFIXES
 from .layers.classes import class_names, mapped_colours
 from .layers.geometry import Layout, slots_for
 from .layers.placement import described_pixels, open_images
 from .layers.source import PLACE_KEYS
 
 
-def write_layer(path: str, data: Any, meta: dict[str, Any]) -> list[str]:
-    """napari's entry point. `meta` has the layer's properties."""
+def write_tiff(path: str, data: Any, meta: dict[str, Any]) -> list[str]:
+    """napari's entry point, as are the next two. `meta` has the layer's properties."""
+    return _write(_with_ending(path, ".tif"), data, meta)
+
+
+def write_zarr(path: str, data: Any, meta: dict[str, Any]) -> list[str]:
+    return _write(_with_ending(path, ".ome.zarr"), data, meta)
+
+
+def write_envi(path: str, data: Any, meta: dict[str, Any]) -> list[str]:
+    return _write(_with_ending(path, ".hdr"), data, meta)
+
+
+def _with_ending(path: str, ending: str) -> str:
+    """napari's dialog offers the layer's bare name, and does not add the chosen type's ending."""
+    if path.lower().endswith(SUFFIXES):
+        return path
+    # Nor has it asked about replacing this file, which may be the image itself.
+    if Path(path := path + ending).exists():
+        raise FileExistsError(f"{path} exists. To replace it, give its name in full.")
+    return path
+
+
+def _write(path: str, data: Any, meta: dict[str, Any]) -> list[str]:
     labels = as_array(data[0] if meta["multiscale"] else data)
     names = class_names(meta["features"])
     colours = mapped_colours(meta["colormap"], {*range(1, MOST_CLASSES + 1), *names})

@@ -97,7 +97,7 @@ def settings(viewer):
 def library(viewer):
     undock(viewer, materials(viewer))
     widget = dock(viewer, "Identify and unmix")
-    widget.library.shelf.put(samples.hyperspectral_library(), "field.csv")
+    widget.library.opened.put(samples.hyperspectral_library(), "field.csv")
     settle(widget)
     widget.take_names()
     widget.table.select([2])

@@ -4,17 +4,27 @@ import html
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from magicgui.widgets import CheckBox, ComboBox, Container, Label, PushButton, Slider, SpinBox
+from magicgui.widgets import (
+    CheckBox,
+    ComboBox,
+    Container,
+    Label,
+    LineEdit,
+    PushButton,
+    Slider,
+    SpinBox,
+)
 from magicgui.widgets.bases import Widget
 from napari.layers import Layer
 from psygnal import Signal
-from qtpy.QtCore import Qt
+from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QAbstractSpinBox, QComboBox, QGridLayout, QLineEdit, QSizePolicy, QWidget
 from superqt import QCollapsible
 
 from ...runtime.settings import Declaration
+from ..docking import scroll_to
 
-LABEL_WIDTH = 120
+_LABEL_WIDTH = 120
 _SLIDER_END = 30
 
 
@@ -31,6 +41,12 @@ def button(text: str, help: str, action: Callable[[], None]) -> PushButton:
 
 def check_box(text: str, help: str, value: bool = False) -> CheckBox:
     return CheckBox(text=text, tooltip=tip(help), value=value)
+
+
+def line_edit(label: str, help: str, hint: str) -> LineEdit:
+    field = LineEdit(label=label, tooltip=tip(help))
+    field.native.setPlaceholderText(hint)
+    return field
 
 
 def side_by_side(*widgets: Widget, label: str = "") -> Container:
@@ -68,7 +84,7 @@ class Rows(Container):
                 row.native.layout().addWidget(widget)
             elif widget.label and not isinstance(widget, CheckBox | PushButton):
                 label = Label(value=widget.label, tooltip=widget.tooltip)
-                label.native.setFixedWidth(LABEL_WIDTH)
+                label.native.setFixedWidth(_LABEL_WIDTH)
                 row = side_by_side(label, widget)
                 row.native.layout().setStretch(1, 1)
             else:
@@ -100,6 +116,11 @@ class Fold(QCollapsible):
         layouts[1].addWidget(self.rows.native)
         self.toggled.connect(self._fit)
         self.toggleButton().setChecked(is_open)
+        # One that is opened at the foot of the dock would stay out of sight. Qt lays it out first.
+        self._scrolling = QTimer(self)
+        self._scrolling.setSingleShot(True)
+        self._scrolling.timeout.connect(lambda: scroll_to(self))
+        self.toggleButton().clicked.connect(lambda: self._scrolling.start(30))
 
     def showEvent(self, _: Any) -> None:
         # The arrows are drawn in the colour of the text, which is the theme's only by now.

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 
-from magicgui.widgets import LineEdit
 from psygnal import Signal
-from qtpy.QtWidgets import QFileDialog
 
 from ...features.pretrained import weights
 from ..jobs import JobRunner
-from .basic import Rows, Text, button, side_by_side, tip
+from .basic import Rows, Text, button
 from .form import SettingsForm
+from .paths import PathField
 
 _WORDS = {"auto": "automatic", "texture": "values and texture", "dinov2": "values and DINOv2"}
 _MEGABYTES = weights.N_BYTES // 10**6
@@ -39,15 +38,12 @@ class CompareControl:
             "Keep the weights in the Hugging Face cache.",
             self.download,
         )
-        self.folder = LineEdit(tooltip=tip(_FOLDER_HELP))
-        self.folder.native.setPlaceholderText("or work offline")
-        browse = button("…", _FOLDER_HELP, self._browse)
-        browse.max_width = 30
-        self._folder_row = side_by_side(self.folder, browse, label="Weights folder")
+        self.folder = PathField("Weights folder", _FOLDER_HELP, "or work offline")
+        self.folder.native.editingFinished = self.folder.text.native.editingFinished
         form.lay_out(rows, ["features"])
-        rows.add(self.question, self.download_button, self._folder_row)
+        rows.add(self.question, self.download_button, self.folder)
         self.choice.changed.connect(self.refresh)
-        self.folder.native.editingFinished.connect(self._changed)
+        self.folder.chosen.connect(self._changed)
         self.refresh()
 
     def keywords(self, needs_weights: bool | None = None) -> dict[str, str]:
@@ -58,7 +54,7 @@ class CompareControl:
         if not (self._is_chosen if needs_weights is None else needs_weights):
             return {}
         self._show(True)
-        if folder := self.folder.value.strip():
+        if folder := self.folder.value:
             return {"weights_folder": folder}
         if weights.downloaded_file() is None:
             raise ValueError("DINOv2 needs its weights. Press Download, or give a weights folder.")
@@ -72,7 +68,7 @@ class CompareControl:
             self._changed()
 
         if not self._jobs.has("download"):
-            self._jobs.submit("download", weights.load_network, done)
+            self._jobs.submit("download", weights.load_network, done, is_protected=True)
 
     def refresh(self) -> None:
         """Show the question and the folder only while they matter."""
@@ -83,15 +79,10 @@ class CompareControl:
         return self.choice.value == "dinov2" and not self._rows.row(self.choice).native.isHidden()
 
     def _show(self, needs_weights: bool) -> None:
-        has_folder = bool(self.folder.value.strip())
+        has_folder = bool(self.folder.value)
         is_missing = needs_weights and not has_folder and weights.downloaded_file() is None
         self._rows.set_visible(is_missing, self.question, self.download_button)
-        self._rows.set_visible(is_missing or (needs_weights and has_folder), self._folder_row)
-
-    def _browse(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self.folder.native, "DINOv2's weights"):
-            self.folder.value = folder
-            self._changed()
+        self._rows.set_visible(is_missing or (needs_weights and has_folder), self.folder)
 
     def _changed(self) -> None:
         self._show(True)

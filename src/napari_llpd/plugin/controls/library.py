@@ -16,7 +16,7 @@ _FILES = "Spectral libraries (*.sli *.hdr *.csv *.tsv *.txt);;All files (*)"
 _TICKED, _UNTICKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 
 
-class Shelf:
+class OpenLibrary:
     """The library that is open in a viewer."""
 
     changed = Signal()
@@ -26,9 +26,9 @@ class Shelf:
         self.name = ""
 
     @classmethod
-    def of(cls, viewer: Any) -> "Shelf":
+    def of(cls, viewer: Any) -> "OpenLibrary":
         # The viewer itself takes no new attribute.
-        return vars(viewer.layers).setdefault("llpd_shelf", cls())
+        return vars(viewer.layers).setdefault("llpd_library", cls())
 
     def put(self, library: Library, name: str) -> None:
         self.library, self.name = library, name
@@ -39,7 +39,7 @@ class LibraryFile(Container):
     """The open library's name, and a button to open another. `panel` runs the job."""
 
     def __init__(self, panel: Any) -> None:
-        self._panel, self.shelf, self._name = panel, Shelf.of(panel.viewer), Text()
+        self._panel, self.opened, self._name = panel, OpenLibrary.of(panel.viewer), Text()
         self._name.native.setWordWrap(False)
         help = "An ENVI spectral library, or a CSV with wavelengths and a column for each material."
         self.button = button("Open…", help, self._ask)
@@ -47,17 +47,17 @@ class LibraryFile(Container):
         super().__init__(widgets=parts, layout="horizontal", labels=False, label="Library")
         self.tooltip, self.margins = tip(help), (0, 0, 0, 0)
         self.native.layout().setStretch(0, 1)
-        self.shelf.changed.connect(self._show)
+        self.opened.changed.connect(self._show)
         self._show()
 
     @property
     def value(self) -> Library | None:
-        return self.shelf.library
+        return self.opened.library
 
     def open(self, path: str | Path) -> None:
         def done(library: Library) -> None:
             self._panel.say(f"{Path(path).name} has {len(library):,} spectra.")
-            self.shelf.put(library, Path(path).name)
+            self.opened.put(library, Path(path).name)
 
         self._panel.jobs.submit("library", partial(read_library, path), done)
 
@@ -68,7 +68,7 @@ class LibraryFile(Container):
 
     def _show(self) -> None:
         if self._panel.is_open:
-            self._name.value = self.shelf.name or "(none)"
+            self._name.value = self.opened.name or "(none)"
 
 
 class EntryChoice(Choice):
@@ -76,20 +76,20 @@ class EntryChoice(Choice):
 
     def __init__(self, panel: Any, label: str, help: str, none: str) -> None:
         super().__init__(label, help)
-        self._panel, self._shelf, self._none = panel, Shelf.of(panel.viewer), none
-        self._shelf.changed.connect(self._fill)
+        self._panel, self._opened, self._none = panel, OpenLibrary.of(panel.viewer), none
+        self._opened.changed.connect(self._fill)
         self._fill()
 
     @property
     def chosen(self) -> Library | None:
-        library, row = self._shelf.library, self.native.currentIndex() - 1
+        library, row = self._opened.library, self.native.currentIndex() - 1
         return None if library is None or row < 0 else library[row]
 
     def _fill(self) -> None:
         if self._panel.is_open:
             self.offer([(f"({self._none})", None)], None)
             # Straight to Qt: magicgui joins entries of one name, and is slow with thousands.
-            for row, name in enumerate(self._shelf.library.names if self._shelf.library else ()):
+            for row, name in enumerate(self._opened.library.names if self._opened.library else ()):
                 self.native.addItem(name, row)
 
 
@@ -97,7 +97,7 @@ class EntryList(Rows):
     """The entries of the open library to tick, under a box that searches them."""
 
     def __init__(self, panel: Any) -> None:
-        self._panel, self._shelf = panel, Shelf.of(panel.viewer)
+        self._panel, self._opened = panel, OpenLibrary.of(panel.viewer)
         self.search, self.list = QLineEdit(), QListWidget()
         super().__init__(self.search, self.list)
         self.search.setPlaceholderText("search the library")
@@ -105,18 +105,18 @@ class EntryList(Rows):
         self.list.setFixedHeight(110)
         # napari's theme draws an empty box in the colour of the list.
         self.list.setStyleSheet("QListWidget::indicator { border: 1px solid gray }")
-        self._shelf.changed.connect(self._fill)
+        self._opened.changed.connect(self._fill)
         self._fill()
 
     @property
     def chosen(self) -> Library | None:
         rows = [row for row, item in enumerate(self._items) if item.checkState() == _TICKED]
-        return self._shelf.library[rows] if rows and self._shelf.library else None
+        return self._opened.library[rows] if rows and self._opened.library else None
 
     def _fill(self) -> None:
         if self._panel.is_open:
             self.list.clear()
-            names = self._shelf.library.names if self._shelf.library else ()
+            names = self._opened.library.names if self._opened.library else ()
             self._items = [QListWidgetItem(name, self.list) for name in names]
             for item in self._items:
                 item.setCheckState(_UNTICKED)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from napari.layers import Image, Layer
+from napari.layers import Image, Labels, Layer
 
 from ...images.axes import Guess, axis_letters, guess_axes
 from ...io.description import describe_file
@@ -30,6 +30,13 @@ def levels(layer: Any) -> list[Any]:
 def level_shapes(layer: Any) -> list[tuple[int, ...]]:
     """The shape of each level, with the colour axis if the layer has one."""
     return [tuple(level.shape) for level in levels(layer)]
+
+
+def level_under(labels: Labels, image: Image) -> int | None:
+    """The level of an image that has the labels' height and width, if one has."""
+    plane = [length for length in level_shapes(labels)[0] if length > 1][-2:]
+    shapes = ([length for length in shape if length > 1] for shape in level_shapes(image))
+    return next((i for i, shape in enumerate(shapes) if plane in (shape[-2:], shape[-3:-1])), None)
 
 
 def description(layer: Layer) -> dict[str, Any]:

@@ -25,15 +25,20 @@ _TILES_AT_ONCE = 2
 _BYTES_AT_ONCE = 2**22
 
 
-def blank(shape: tuple[int, ...], dtype: DTypeLike, n_filled: int, is_lazy: bool) -> NDArray[Any]:
-    """Zeros for a layer's data, of which only the `n_filled` values will take up room."""
-    size, item_bytes = math.prod(shape), np.dtype(dtype).itemsize
-    if (n_bytes := n_filled * item_bytes) > _MAX_BYTES_ON_DISK:
+def check_drawable(n_values: int, dtype: DTypeLike) -> None:
+    """Refuse a layer of more values than are ever kept for display."""
+    if (n_bytes := n_values * np.dtype(dtype).itemsize) > _MAX_BYTES_ON_DISK:
         raise ValueError(
             f"This layer would take {n_bytes / 2**30:.0f} GiB, and at most "
             f"{_MAX_BYTES_ON_DISK // 2**30} GiB is drawn. Take a coarser level, or compute the "
             "result in a script and write it to Zarr."
         )
+
+
+def blank(shape: tuple[int, ...], dtype: DTypeLike, n_filled: int, is_lazy: bool) -> NDArray[Any]:
+    """Zeros for a layer's data, of which only the `n_filled` values will take up room."""
+    check_drawable(n_filled, dtype)
+    size, item_bytes = math.prod(shape), np.dtype(dtype).itemsize
     if size * item_bytes <= MAX_BYTES_IN_MEMORY or (n_filled == size and not is_lazy):
         return np.zeros(shape, dtype)
     with tempfile.TemporaryFile(prefix="napari-llpd-") as file:

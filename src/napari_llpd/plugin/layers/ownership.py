@@ -58,6 +58,12 @@ def find(viewer: Any, owner: str, source: Source, role: str) -> Layer | None:
     return next((layer for layer, r in records if r and (r.owner, r.image_id, r.role) == key), None)
 
 
+def covers_series(layer: Layer) -> bool:
+    """Whether a layer is a result for every frame of a time series."""
+    record = record_of(layer)
+    return record is not None and len(record.checksums) == len(record.slots.frames) > 1
+
+
 def has_edited_features(layer: Layer) -> bool:
     features = layer.llpd_record.features
     return features is not None and not features.equals(layer.features)

@@ -1,13 +1,12 @@
 """The Batch widget."""
 
-from functools import partial
+import os
 from pathlib import Path
 from typing import Any
 
 import napari.viewer
-from magicgui.widgets import LineEdit
+import pandas as pd
 from napari.layers import Layer
-from qtpy.QtWidgets import QFileDialog
 
 from ...cli.batch import run_batch, summary
 from ...cli.inputs import find_files
@@ -15,8 +14,10 @@ from ...cli.ledger import TABLES
 from ...cli.work import BRIGHTEST, Outcome, Recipe
 from ...measurement.objects import ObjectSettings
 from ...segmentation.settings import SegmentSettings
-from ..controls.basic import Choice, Count, Fold, Text, button, check_box, side_by_side, tip
+from ..controls.basic import Choice, Count, Fold, Text, check_box, line_edit, tip
 from ..controls.form import SettingsForm
+from ..controls.paths import PathField
+from ..controls.table import TableView
 from .panel import Panel, counted
 
 _FORMATS = {
@@ -35,6 +36,7 @@ _AXES = {
     "planes of channels (ZCYX)": "ZCYX",
 }
 _MOST_LISTED = 50
+_MOST_ROWS = 2000
 
 
 class BatchWidget(Panel):
@@ -43,16 +45,16 @@ class BatchWidget(Panel):
     def __init__(self, viewer: napari.viewer.Viewer) -> None:
         super().__init__(viewer)
         self.outcomes: list[Outcome] = []
-        self.images = self._path_row(
+        self.images = PathField(
             "Images", "A folder, one file, or a pattern such as slides/*.tif.", "folder or pattern"
         )
-        self.out = self._path_row(
+        self.out = PathField(
             "Results", "The folder for the labels and the table. Run resumes there.", "folder"
         )
+        self.overwrites = check_box("Overwrite", "Replace the results in the folder, this once.")
         methods = [("apply a classifier", "apply"), ("segment", "segment")]
         self.method = Choice("Method", "What labels each file.", methods)
-        self.head.add(self.method)
-        self.classifier = self._path_row(
+        self.classifier = PathField(
             "Classifier", "A file saved from Classify.", ".llpd file", "Classifiers (*.llpd)"
         )
         self.like = self.layer_choice(
@@ -66,46 +68,54 @@ class BatchWidget(Panel):
             "With materials, find one set for all files, so that a label means the same in each.",
             True,
         )
-        self.head.add(self.like, self.counter, self.shares)
+        self.head.add(self.images, self.out, self.overwrites, self.method)
+        self.head.add(self.classifier, self.like, self.counter, self.shares)
 
-        self.objects = _field("Class", "The class to separate into objects, for objects.csv.", "")
+        self.objects = line_edit(
+            "Class", "The class to separate into objects, for objects.csv.", ""
+        )
         self.form = SettingsForm(ObjectSettings, omit=["seed"])
         self.form.controls["drop_border"].label = "Drop at border"
         self.objects_fold = Fold("Count objects", self.objects)
         self.form.lay_out(self.objects_fold.rows)
         self.ending = Choice("Format", "The format of the labels.", list(_FORMATS.items()))
         self.axes = Choice("Axes", "What the files' axes are, in their order.", list(_AXES.items()))
-        self.scheduler = _field(
+        self.scheduler = line_edit(
             "Dask scheduler", "Its workers must see the same paths.", "this computer"
         )
         self.leaves_unknown = check_box("Leave unknown at 0", "For pixels unlike every class.")
-        self.overwrites = check_box("Overwrite", "Replace the results in the folder, this once.")
         self.options_fold = Fold(
-            "Options", self.ending, self.axes, self.scheduler, self.leaves_unknown, self.overwrites
+            "Options", self.ending, self.axes, self.scheduler, self.leaves_unknown
         )
-        self.problems = Text()
-        self.body.add(self.objects_fold, self.options_fold, self.problems)
+        self.problems, self.table = Text(), TableView()
+        self.body.add(self.objects_fold, self.options_fold, self.problems, self.table)
+        self.body.native.layout().setStretchFactor(self.body.row(self.table).native, 1)
+        self._show_results([], None)
         self.cancel_button.tooltip = tip("Stop. The files that are done are kept, and Run resumes.")
-        for control in (self.method, self.like):
-            control.changed.connect(self._show_what_applies)
-        self.images.native.editingFinished.connect(self._count_images)
+        for signal in (self.method.changed, self.like.changed, self.out.chosen, self.jobs.changed):
+            signal.connect(self._show_what_applies)
+        self.images.chosen.connect(self._images_chosen)
         self._show_what_applies()
 
     def start(self) -> None:
         images, out = _filled(self.images, "the images"), _filled(self.out, "a folder for results")
-        recipe, self.problems.value = self._recipe(), ""
+        recipe, path = self._recipe(), Path(out, TABLES["labels"]).expanduser()
         overwrite, scheduler = self.overwrites.value, self.scheduler.value.strip()
-        work = partial(run_batch, [images], out, recipe, overwrite=overwrite, scheduler=scheduler)
+        self._show_results([], None)
 
-        def done(outcomes: list[Outcome]) -> None:
-            self.outcomes, self.overwrites.value = outcomes, False
-            ordered = sorted(outcomes, key=lambda outcome: outcome.status != "failed")
-            lines = [line for outcome in ordered for line in outcome.lines()]
-            rest = [f"… and {len(lines) - _MOST_LISTED:,} more."] * (len(lines) > _MOST_LISTED)
-            self.problems.value = "\n".join([*lines[:_MOST_LISTED], *rest])
-            table = Path(out, TABLES["labels"]).expanduser()
-            self.finish(summary(outcomes), [f"The table is {table}"] * table.exists())
-            if ordered[0].status == "failed":
+        def work() -> tuple[list[Outcome], pd.DataFrame | None]:
+            outcomes = run_batch([images], out, recipe, overwrite=overwrite, scheduler=scheduler)
+            return outcomes, _first_rows(path) if path.exists() else None
+
+        def done(value: tuple[list[Outcome], pd.DataFrame | None]) -> None:
+            outcomes, table = value
+            self.overwrites.value = False
+            self._show_results(outcomes, table)
+            notes = [] if table is None else [f"The table is {path}"]
+            if table is not None and len(table) == _MOST_ROWS:
+                notes.append(f"These are its first {_MOST_ROWS:,} rows.")
+            self.finish(summary(outcomes), notes)
+            if any(outcome.status == "failed" for outcome in outcomes):
                 self.complain(self._message)
 
         self.jobs.submit("run", work, done)
@@ -115,8 +125,7 @@ class BatchWidget(Panel):
         self.method.value, self.classifier.value = "apply", str(path)
         if images is not None and not self.images.value:
             self.images.value = str(images)
-            self.out.value = self.out.value or str(images / "results")
-        self._count_images()
+        self._images_chosen()
 
     def cancel(self) -> None:
         super().cancel()
@@ -134,56 +143,53 @@ class BatchWidget(Panel):
         settings = layer.metadata["settings"] if layer else {"n_segments": self.counter.wanted}
         return Recipe(settings=dict(settings), share_classes=self.shares.value, **shared)
 
-    def _path_row(self, label: str, help: str, hint: str, kinds: str | None = None) -> LineEdit:
-        """A path to type, or to browse for: a folder, or else a file of these kinds."""
-        field = _field("", help, hint)
-
-        def browse() -> None:
-            if kinds is None:
-                chosen = QFileDialog.getExistingDirectory(self.native, label, field.value)
-            else:
-                chosen = QFileDialog.getOpenFileName(self.native, label, field.value, kinds)[0]
-            if chosen:
-                field.value = chosen
-                field.native.editingFinished.emit()
-
-        browser = button("…", help, browse)
-        browser.max_width = 30
-        row = side_by_side(field, browser, label=label)
-        row.tooltip = tip(help)
-        self.head.add(row)
-        if kinds is not None:
-            self._classifier_row = row
-        return field
+    def _show_results(self, outcomes: list[Outcome], table: pd.DataFrame | None) -> None:
+        self.outcomes = outcomes
+        ordered = sorted(outcomes, key=lambda outcome: outcome.status != "failed")
+        lines = [line for outcome in ordered for line in outcome.lines()]
+        rest = [f"… and {len(lines) - _MOST_LISTED:,} more."] * (len(lines) > _MOST_LISTED)
+        self.problems.value = "\n".join([*lines[:_MOST_LISTED], *rest])
+        self.table.show_table(pd.DataFrame() if table is None else table)
+        self.body.set_visible(bool(lines), self.problems)
+        self.body.set_visible(table is not None, self.table)
 
     def _show_what_applies(self) -> None:
         applies = self.method.value == "apply"
-        self.head.set_visible(applies, self._classifier_row)
+        self.head.set_visible(applies, self.classifier)
+        self.head.set_visible(_is_folder(self.out.value) or self.overwrites.value, self.overwrites)
         self.head.set_visible(not applies, self.like, self.shares)
         self.head.set_visible(not applies and self.like.value is None, self.counter)
         self.options_fold.rows.set_visible(applies, self.leaves_unknown)
         self.objects.native.setPlaceholderText(f"number or {'name' if applies else BRIGHTEST}")
 
-    def _count_images(self) -> None:
+    def _images_chosen(self) -> None:
         def done(paths: list[Path]) -> None:
-            self.say(f"{counted(sum(map(Path.exists, paths)), 'image')} found.")
+            self.say(f"{counted(len(paths), 'image')} found.")
 
-        if (images := self.images.value.strip()) and not self.is_busy:
-            self.jobs.submit("count", lambda: find_files([images]), done)
+        def work() -> list[Path]:
+            return [path for path in find_files([images]) if path.exists()]
+
+        if (images := self.images.value) and not self.is_running:
+            if _is_folder(images) and not self.out.value:
+                self.out.value = str(Path(images, "results"))
+            self.jobs.submit("count", work, done)
 
 
 def _has_settings(layer: Layer) -> bool:
     return "legs" in layer.metadata.get("settings", ())
 
 
-def _field(label: str, help: str, hint: str) -> LineEdit:
-    field = LineEdit(label=label, tooltip=tip(help))
-    field.native.setPlaceholderText(hint)
-    return field
+def _is_folder(text: str) -> bool:
+    # `Path` would raise for a name that is too long, or the home of a user who does not exist.
+    return os.path.isdir(os.path.expanduser(text))  # noqa: PTH111, PTH112
 
 
-def _filled(field: LineEdit, what: str) -> str:
-    # Windows puts quotes around a path that is copied.
-    if not (text := field.value.strip().strip('"')):
+def _first_rows(path: Path) -> pd.DataFrame:
+    # A class may be called "None" or "NA".
+    return pd.read_csv(path, nrows=_MOST_ROWS, keep_default_na=False, na_values=[""])
+
+
+def _filled(field: PathField, what: str) -> str:
+    if not field.value:
         raise ValueError(f"Choose {what}.")
-    return text
+    return field.value

@@ -1,7 +1,6 @@
 """The Hierarchy widget."""
 
 from collections.abc import Collection, Sequence
-from functools import partial
 from typing import Any
 
 import napari.viewer
@@ -11,11 +10,11 @@ from napari.layers import Labels
 from ...hierarchy.result import Hierarchy
 from ...hierarchy.segment import segment_hierarchy
 from ...hierarchy.settings import HierarchySettings
+from ...images.raster import Raster
 from ..controls.basic import Dial, Fold, check_box
 from ..controls.plot import Curve, Plot
 from ..layers.outputs import Output, image_output, level_output
 from ..layers.results import describe
-from ..rehearsal import USUAL_IMAGES, rehearse
 from .panel import ImagePanel, call, counted
 
 _MOST_CURVES = 8
@@ -39,26 +38,24 @@ class HierarchyWidget(ImagePanel):
         )
         self.time = Dial("Walk time", "How long the walker has walked, in pixels squared.")
         self.time.slider.max, self.time.slider.value = _WALKER_STEPS, _WALKER_STEPS // 2
-        self._after_run: list[Any] = [
-            self.level,
-            Fold("Entropy", self.plot, is_open=True),
-            Fold("Inspect", self.follows_clicks, self.time, is_open=True),
-        ]
+        self.inspect = Fold("Inspect", self.plot, self.follows_clicks, self.time)
+        self._after_run: list[Any] = [self.level, self.inspect]
         self.body.add(*self._after_run)
         self.level.slider.changed.connect(self._show_level)
         self.time.slider.changed.connect(self._show_walker)
         self.follows_clicks.changed.connect(self._clicks_toggled)
         self.complete()
-        for like in USUAL_IMAGES:
-            self.warm_up(partial(rehearse, segment_hierarchy, like))
+
+    def warm_up_for(self, like: Raster) -> None:
+        self.dry_run(segment_hierarchy, like)
 
     def start(self) -> None:
         source, given, keywords = self.begin()
 
         def work() -> tuple[list[Hierarchy], Output, list[int | None]]:
+            checksums = source.checksums(given.values())
             trees = call(segment_hierarchy, source, given, keywords)
-            output = level_output(source, trees, trees[0].suggested_level)
-            return trees, output, source.checksums(given.values())
+            return trees, level_output(source, trees, trees[0].suggested_level), checksums
 
         def done(value: tuple[list[Hierarchy], Output, list[int | None]]) -> None:
             self.source, self._given, self._pixel = source, given.values(), None

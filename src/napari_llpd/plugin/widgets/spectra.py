@@ -17,7 +17,7 @@ from ...io.library import Library
 from ...measurement.spectra.scale import calibration, in_stored_units, physical, read_physical
 from ...measurement.statistics import Statistics, channel_names
 from ..controls.basic import Rows
-from ..controls.library import EntryChoice, Shelf
+from ..controls.library import EntryChoice, OpenLibrary
 from ..controls.plot import Curve, Plot
 from ..jobs import JobRunner
 from ..layers.classes import class_colours, class_names
@@ -36,7 +36,7 @@ class SpectraPlot(QWidget):
 
     def __init__(self, panel: ImagePanel) -> None:
         super().__init__()
-        self._panel, self._shelf = panel, Shelf.of(panel.viewer)
+        self._panel, self._opened = panel, OpenLibrary.of(panel.viewer)
         self.plot = Plot("mean ± standard deviation")
         self.entry = EntryChoice(panel, "Compare with", "Draw a library entry too.", "nothing")
         self._rows = Rows(self.entry)
@@ -51,7 +51,7 @@ class SpectraPlot(QWidget):
         self._entries: Library | None = None
         self._pixel: tuple[int, ...] | None = None
         self.entry.changed.connect(self._draw)
-        self._shelf.changed.connect(self._draw)
+        self._opened.changed.connect(self._draw)
         self._draw()
 
     @property
@@ -67,8 +67,9 @@ class SpectraPlot(QWidget):
 
     def single_out(self, labels: Sequence[int], entries: Library | None) -> None:
         """Plot only these segments, or all if there are none, and these entries with them."""
-        self._labels, self._entries = labels, entries
-        self._draw()
+        if list(labels) != list(self._labels) or entries is not self._entries:
+            self._labels, self._entries = labels, entries
+            self._draw()
 
     def clear(self) -> None:
         self._shown, self._labels, self._entries = None, (), None
@@ -106,7 +107,7 @@ class SpectraPlot(QWidget):
     def _draw(self) -> None:
         if not self._panel.is_open:
             return
-        self._rows.visible = self._shelf.library is not None
+        self._rows.visible = self._opened.library is not None
         self.plot.show_passing(None)
         if self._shown is None:
             self.plot.draw([])

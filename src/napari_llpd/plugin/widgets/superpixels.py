@@ -1,14 +1,13 @@
 """The Superpixels widget."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import napari.viewer
 import numpy as np
 
 from ...embedding.pixels import look_up
-from ...images.raster import as_raster
+from ...images.raster import Raster, as_raster
 from ...measurement.statistics import displayable, label_statistics
 from ...runtime import checkpoint
 from ...tiling.settings import TiledSettings
@@ -18,7 +17,6 @@ from ..layers.blank import point_style
 from ..layers.geometry import Layout
 from ..layers.outputs import Output, image_output, outlines_output, points_output
 from ..layers.source import Source
-from ..rehearsal import USUAL_IMAGES, rehearse
 from .panel import ImagePanel, call, counted
 
 _MEANS, _CENTRES = "superpixel means", "superpixel centres"
@@ -42,8 +40,9 @@ class SuperpixelsWidget(ImagePanel):
         for box in self.extras.values():
             box.changed.connect(self._show_extras)
         self.complete()
-        for like in USUAL_IMAGES:
-            self.warm_up(partial(rehearse, slic, like))
+
+    def warm_up_for(self, like: Raster) -> None:
+        self.dry_run(slic, like)
 
     def start(self) -> None:
         source, given, keywords = self.begin()

@@ -6,13 +6,14 @@ from typing import Any
 
 import napari.viewer
 import numpy as np
-from magicgui.widgets import LineEdit
 from napari.layers import Labels, Points
 from numpy.typing import NDArray
 
 from ...detection.detect import DetectionSettings, detect_target
+from ...images.cube import Cube
+from ...images.raster import Raster, as_raster
 from ...io.library import Library
-from ..controls.basic import Dial, Rows, button, side_by_side, tip
+from ..controls.basic import Dial, Rows, button, line_edit, side_by_side
 from ..controls.library import EntryChoice, LibraryFile
 from ..layers.blank import add_paint_layer, add_points_layer
 from ..layers.outputs import Output, image_output, labels_output
@@ -37,13 +38,11 @@ class TargetsWidget(ImagePanel):
         self.example = self.layer_choice(
             "Example", "A layer that marks one target.", (Labels, Points), none="a spectrum"
         )
-        self.spectrum = LineEdit(
-            label="Spectrum",
-            tooltip=tip(
-                "A number for each band, or columns of wavelengths and values, on any scale."
-            ),
+        self.spectrum = line_edit(
+            "Spectrum",
+            "A number for each band, or columns of wavelengths and values, on any scale.",
+            "paste a number for each band",
         )
-        self.spectrum.native.setPlaceholderText("paste a number for each band")
         self.spectrum.native.setMaxLength(2**20)
         self.paint_button = button(
             "Paint one", "Add a layer to paint a target on.", partial(self._add, add_paint_layer)
@@ -60,10 +59,13 @@ class TargetsWidget(ImagePanel):
         self.body.insert(0, self._after_run)
         self.example.changed.connect(self._example_changed)
         self.entry.changed.connect(self._example_changed)
-        self.library.shelf.changed.connect(self._example_changed)
+        self.library.opened.changed.connect(self._example_changed)
         self.threshold.slider.changed.connect(self._show_targets)
         self.complete()
         self._example_changed()
+
+    def warm_up_for(self, like: Raster) -> None:
+        self.dry_run(_find_corner, like)
 
     def start(self) -> None:
         source, given, keywords = self.begin()
@@ -141,6 +143,10 @@ class TargetsWidget(ImagePanel):
         self.show_outputs([output], self._metadata | {"threshold": threshold})
         self.threshold.readout.value = f"{threshold:.3g}"
         return f"{counted(count, 'pixel')} found"
+
+
+def _find_corner(image: Cube) -> None:
+    _thresholds(detect_target(image, example=[[0] * len(as_raster(image).shape)]))
 
 
 def _pixels_of(points: Points, source: Source) -> NDArray[np.intp]:

@@ -7,10 +7,10 @@ import numpy as np
 from napari.layers import Labels
 
 from ...controls.basic import check_box
+from ...controls.table import TableView
 from ...layers.classes import class_colours, set_class_colours
 from ...layers.source import Source
 from ...layers.world import to_world
-from .view import TableView
 
 _EVENTS = ("selected_label", "colormap", "show_selected_label")
 # napari stalls on a list of more colours than this.

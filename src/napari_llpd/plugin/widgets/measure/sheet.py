@@ -13,7 +13,7 @@ from ....images.cube import Cube
 from ....measurement.tables import measure
 from ....runtime import map_with_progress
 from ...layers.classes import by_label, class_names
-from ...layers.description import description, level_shapes
+from ...layers.description import description, level_shapes, level_under
 from ...layers.display import fingerprint
 from ...layers.ownership import image_of, is_ours, record_of
 from ...layers.source import Frame, Source
@@ -26,13 +26,6 @@ class Tables(NamedTuple):
     labels: pd.DataFrame
     counts: pd.DataFrame
     summary: str
-
-
-def level_under(labels: Labels, image: Image) -> int | None:
-    """The level of an image that has the labels' height and width, if one has."""
-    plane = [length for length in level_shapes(labels)[0] if length > 1][-2:]
-    shapes = ([length for length in shape if length > 1] for shape in level_shapes(image))
-    return next((i for i, shape in enumerate(shapes) if plane in (shape[-2:], shape[-3:-1])), None)
 
 
 def image_under(viewer: Any, labels: Labels, preferred: Image | None) -> Image | None:
@@ -138,7 +131,8 @@ class Sheet:
         source, each = self.source, counts["count"]
         text = counted(int(each.sum()), "label")
         if len(each) > 1:
-            text += f" in {len(each)} frames, from {each.min():,} to {each.max():,} in each"
+            ends = (f"{count:,}" for count in sorted({each.min(), each.max()}))
+            text += f" in {len(each)} frames, {' to '.join(ends)} in each"
         elif source.time_axis is not None:
             text += f" in frame {source.frames[0]}"
         if level_under(self.layer, source.layer) != source.level:

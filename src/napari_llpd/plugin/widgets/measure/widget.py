@@ -5,22 +5,23 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from napari.layers import Labels
 from napari.viewer import Viewer
-from qtpy.QtWidgets import QFileDialog
 
+from ....images.cube import Cube
+from ....images.raster import Raster, as_raster
 from ....measurement.objects import ObjectSettings, separate_objects
-from ....measurement.statistics import write_csv
-from ....measurement.tables import INTENSITIES, measure
+from ....measurement.tables import INTENSITIES
 from ...controls.basic import Choice, Text, button, check_box, side_by_side, tip
+from ...layers.description import level_under
 from ...layers.edits import EditWatcher
 from ...layers.outputs import Output
+from ...layers.ownership import covers_series
 from ..panel import ImagePanel, counted
 from .classes import ClassChoice, objects_output
 from .selection import Selection
-from .sheet import Sheet, Tables, image_under, level_under, own_source, users_columns
+from .sheet import Sheet, Tables, image_under, own_source, users_columns
 
 _NO_LABELS = "Segment an image first, or open or paint a Labels layer."
 
@@ -28,16 +29,15 @@ _NO_LABELS = "Segment an image first, or open or paint a Labels layer."
 class MeasureWidget(ImagePanel):
     """Measures a Labels layer on its image, and counts the objects in one of its classes."""
 
-    def __init__(self, napari_viewer: Viewer) -> None:
+    def __init__(self, viewer: Viewer) -> None:
         #: What is being measured, and its tables as they last were.
         self.sheet: Sheet | None = None
         self.tables: Tables | None = None
         self._own = pd.DataFrame()
         # For each layer of objects, the layer of classes that it came from.
         self._origins: dict[Any, Any] = {}
-        self._exports: set[str] = set()
         self._is_held, self._is_current = True, False
-        super().__init__(napari_viewer, ObjectSettings, omit=["seed"], takes_superpixels=False)
+        super().__init__(viewer, ObjectSettings, omit=["seed"], takes_superpixels=False)
         self._watcher = EditWatcher(self.viewer, self._edited)
         self._make_inputs()
         self._make_table()
@@ -54,7 +54,9 @@ class MeasureWidget(ImagePanel):
         self.measured.changed.connect(self._labels_chosen)
         self._is_held = False
         self._labels_chosen()
-        self.warm_up(_compile)
+
+    def warm_up_for(self, like: Raster) -> None:
+        self.dry_run(_separate_bright, like)
 
     def _make_inputs(self) -> None:
         self.measured = self.layer_choice("Labels", "The layer to measure.", per_image=False)
@@ -192,9 +194,6 @@ class MeasureWidget(ImagePanel):
         self.view.setEnabled(not is_behind)
         self.body.set_visible(is_behind, self.again)
         self.export_button.enabled = self.sheet is not None
-        # A run would cancel an export.
-        self._exports = set(filter(self.jobs.has, self._exports))
-        self.run_button.enabled = not self._exports
 
     def _row_chosen(self, row: dict[str, Any]) -> None:
         if "label" in row and self.measured.value is self.classes.layer:
@@ -208,21 +207,14 @@ class MeasureWidget(ImagePanel):
         sheet, is_counts = replace(self.sheet), self._shows_counts
         own = users_columns(sheet.layer).copy()
 
-        def work() -> str:
+        def table() -> pd.DataFrame:
             tables = sheet.tables(own)
-            table = tables.counts if is_counts else tables.labels
-            write_csv(table, path)
-            return f"Saved {counted(len(table), 'row')} to {path}."
+            return tables.counts if is_counts else tables.labels
 
-        self._exports.add(kind := f"export {path}")
-        self.jobs.submit(kind, work, self.say)
+        self.save_table(path, table)
 
     def _ask_path(self) -> None:
-        name = f"{self.measured.value.name}{' counts' * self._shows_counts}.csv"
-        path, _ = QFileDialog.getSaveFileName(self.native, "Export table", name, "*.csv")
-        if path:
-            with self.reporting():
-                self.export(path)
+        self.ask_table_path(self.measured.value.name + " counts" * self._shows_counts, self.export)
 
     def start(self) -> None:
         self.refresh()
@@ -259,6 +251,8 @@ class MeasureWidget(ImagePanel):
                 if image is not None and (level := level_under(layer, image)) is not None:
                     picker.level.value = level
                 self.uses_image.value = image is not None
+                if covers_series(layer) and layer.unique_id not in self._origins:
+                    picker.frames.value = True
         self.refresh()
 
     def clicked(self, position: Sequence[float]) -> None:
@@ -296,6 +290,6 @@ class MeasureWidget(ImagePanel):
             self._measure()
 
 
-def _compile() -> None:
-    mask = np.eye(8, dtype=bool)
-    measure(separate_objects(mask, mask), mask)
+def _separate_bright(image: Cube) -> Any:
+    values = as_raster(image).data[0]
+    return separate_objects(values > values.mean(), image)

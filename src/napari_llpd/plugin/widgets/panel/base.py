@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import pandas as pd
 from magicgui.widgets import Container
 from napari.layers import Labels, Layer
 from napari.utils.theme import get_theme
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QFrame, QProgressBar, QScrollArea
 
+from ....measurement.statistics import write_csv
 from ...controls.basic import LayerChoice, Rows, Text, button, side_by_side
 from ...docking import is_behind_a_tab, join_other_docks, make_canvas_current
 from ...jobs import JobRunner, WarmUps, explain
@@ -34,7 +36,7 @@ class Panel(Container):
         self.head, self.body, self.status = Rows(), Rows(), Text()
         self.run_button = button("Run", "Start with these settings.", self.run)
         self.cancel_button = button(
-            "Cancel", "Stop, and leave the layers as they are.", self.cancel
+            "Cancel", "Stop, and leave the layers as they are.", self._cancel_pressed
         )
         self.progress = QProgressBar()
         self._message, self._is_error, self._started = "", False, 0.0
@@ -88,9 +90,13 @@ class Panel(Container):
             self.start()
 
     def cancel(self) -> None:
-        """What the Cancel button does."""
+        """Stop all work but the saving of files."""
         self.jobs.cancel()
         self.say("Cancelled.")
+
+    def _cancel_pressed(self) -> None:
+        self.jobs.cancel(even_protected=True)
+        self.cancel()
 
     @property
     def is_busy(self) -> bool:
@@ -104,6 +110,15 @@ class Panel(Container):
     def warm_up(self, work: Callable[[], Any]) -> None:
         """Do some small job while the widget stands idle, so that its kernels are compiled."""
         self.warm_ups.add(work)
+
+    def save_table(self, path: str, make: Callable[[], pd.DataFrame], note: str = "") -> None:
+        """Make a table in the worker, and write it as CSV."""
+
+        def work() -> str:
+            write_csv(table := make(), path)
+            return f"Saved {counted(len(table), 'row')} to {path}. {note}".strip()
+
+        self.jobs.submit(f"export {path}", work, self.say, is_protected=True)
 
     def say(self, message: str, is_error: bool = False) -> None:
         self._message, self._is_error = message, is_error

@@ -1,7 +1,8 @@
 """What the widgets that work on an image share: its picker, settings and result layers."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from napari.layers import Image, Labels, Layer
@@ -12,11 +13,13 @@ from ....images.raster import Raster
 from ....runtime.settings import Settings
 from ...controls.basic import Fold, LayerChoice, Text, button
 from ...controls.form import SettingsForm
+from ...controls.paths import ask_where_to_save, folder_of
 from ...controls.picker import SourcePicker
 from ...layers.outputs import Output
-from ...layers.ownership import find, is_ours, record_of
+from ...layers.ownership import find, image_of, is_ours, record_of
 from ...layers.results import discard, place
 from ...layers.source import Source
+from ...warm_up import USUAL_IMAGES, dry_run
 from .base import Panel
 
 
@@ -42,6 +45,7 @@ class ImagePanel(Panel):
         self._of_image: dict[LayerChoice, dict[Any, Any]] = {}
         self._image_id: Any = None
         self._notes: list[str] = []
+        self._dry_runs: set[tuple[Any, ...]] = set()
         self.form = SettingsForm(kind, [*omit, "no_data"])
         self.mask = self.layer_choice(
             "Mask", "Work only where this Labels layer is not 0.", none="none"
@@ -49,7 +53,7 @@ class ImagePanel(Panel):
         self.superpixels = self.layer_choice(
             "Superpixels", "Your own superpixels. 0 is left out.", none="find them"
         )
-        self.settings_fold = Fold("Settings", self.mask)
+        self.settings_fold = Fold("Settings")
         self._takes_superpixels = takes_superpixels
         self.in_use = Text()
         self.head.add(self.picker, self.in_use)
@@ -62,16 +66,15 @@ class ImagePanel(Panel):
         self.form.lay_out(self.settings_fold.rows)
         own = [self.superpixels] * self._takes_superpixels
         reset = button("Reset", "Go back to the usual values.", self.reset)
-        self.settings_fold.rows.add(self.picker.no_data, *own, *last, reset)
+        self.settings_fold.rows.add(self.mask, self.picker.no_data, *own, *last, reset)
         self.picker.image_changed.connect(self._image_changed)
         self.picker.reading_changed.connect(self.show_what_applies)
         self.form.edited.connect(lambda _: self.show_what_applies())
-        images = [layer for layer in self.viewer.layers if isinstance(layer, Image)]
-        images = [layer for layer in images if not is_ours(layer)]
-        selected = [layer for layer in images if layer in self.viewer.layers.selection]
         self.picker.refresh()
-        if images:
-            self.picker.image.value = (selected or images)[-1]
+        if (image := _image_at_hand(self.viewer)) is not None:
+            self.picker.image.value = image
+        for like in USUAL_IMAGES:
+            self.warm_up_for(like)
         self._show_in_use()
         self.forget()
 
@@ -107,8 +110,27 @@ class ImagePanel(Panel):
         with suppress(ValueError, TypeError):
             if self.picker.image.value is not None:
                 settings = self.form.kind(**self.form.read(with_hidden=True))
-                used = self.used_settings(settings, self.picker.as_shown().outline())
-                self.form.hide(self.form.controls.keys() - used)
+                like = self.picker.as_shown().outline()
+                self.form.hide(self.form.controls.keys() - self.used_settings(settings, like))
+                self.warm_up_for(like)
+
+    def warm_up_for(self, like: Raster) -> None:
+        """Ask for a `dry_run` of what the widget would do with an image of this kind."""
+
+    def dry_run(self, function: Callable[..., Any], like: Raster, **settings: Any) -> None:
+        """Compile a function's kernels in the background, once for each kind of image."""
+        kind = like.data.dtype, like.n_channels, len(like.shape), like.rgb
+        if (key := (function, *kind, *settings.items())) not in self._dry_runs:
+            self._dry_runs.add(key)
+            is_chosen = not any(like is usual for usual in USUAL_IMAGES)
+            self.warm_ups.add(partial(dry_run, function, like, **settings), is_urgent=is_chosen)
+
+    def ask_table_path(self, name: str, export: Callable[[str], None]) -> None:
+        """Ask where a table should go, offering this name beside the image, and export it."""
+        folder = folder_of(self.picker.image.value)
+        if path := ask_where_to_save(self.native, "Export table", folder, f"{name}.csv"):
+            with self.reporting():
+                export(path)
 
     def forget(self) -> None:
         """Let go of the result, and hide the controls that need one."""
@@ -211,3 +233,12 @@ class ImagePanel(Panel):
         used = [each for each in (self.mask, self.superpixels) if each.value is not None]
         self.in_use.value = "\n".join(f"{each.label}: {each.value.name}" for each in used)
         self.head.set_visible(bool(used), self.in_use)
+
+
+def _image_at_hand(viewer: Any) -> Layer | None:
+    """The image that is selected or has a selected result; failing that, the top one in sight."""
+    chosen = [
+        image_of(viewer, one) or one for one in viewer.layers if one in viewer.layers.selection
+    ]
+    others = sorted((one for one in viewer.layers if not is_ours(one)), key=lambda one: one.visible)
+    return next((one for one in reversed([*others, *chosen]) if isinstance(one, Image)), None)

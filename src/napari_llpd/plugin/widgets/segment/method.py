@@ -10,7 +10,16 @@ _HELP = (
     "materials get one label wherever they lie, such as nuclei, tissues or crops. The others are "
     "the methods of the thesis."
 )
-_PARTS = ("legs", "labelling", "distance", "alpha", "bandwidth", "to_pixels")
+_ADVANCED = (
+    "legs",
+    "labelling",
+    "distance",
+    "alpha",
+    "bandwidth",
+    "to_pixels",
+    "tile_size",
+    "seed",
+)
 
 
 class PresetControl:
@@ -25,8 +34,8 @@ class PresetControl:
         for index, name in enumerate(self.choice.choices):
             self.choice.native.setItemText(index, _WORDS.get(name, f"{name} (thesis)"))
         form.lay_out(head, ["preset"])
-        self.parts = Fold("Parts of the method")
-        form.lay_out(self.parts.rows, _PARTS)
+        self.advanced = Fold("Advanced")
+        form.lay_out(self.advanced.rows, _ADVANCED)
 
     def follow(self, is_colour: bool) -> None:
         """Show the values in which the preset differs from the last, and keep the other edits."""

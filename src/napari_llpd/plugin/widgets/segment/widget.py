@@ -6,10 +6,9 @@ from typing import Any
 
 import napari.viewer
 from napari.layers import Labels
-from qtpy.QtWidgets import QApplication, QFileDialog
+from qtpy.QtWidgets import QApplication
 
 from ....images.raster import Raster
-from ....measurement.statistics import write_csv
 from ....segmentation.presets import used_settings
 from ....segmentation.result import Segmentation
 from ....segmentation.segment import segment
@@ -22,7 +21,6 @@ from ...layers.outputs import EXTRAS, Output, extra_outputs, segments_output
 from ...layers.results import describe
 from ...layers.source import Source
 from ...layers.tables import whole_table
-from ...rehearsal import USUAL_IMAGES, rehearse
 from ..false_colour import false_colour_button
 from ..panel import ImagePanel, counted
 from ..spectra import SpectraPlot
@@ -51,7 +49,6 @@ class SegmentWidget(ImagePanel):
         self._followed: tuple[Labels | None, int | None] = (None, None)
         self._table: Any = None
         self._stale: set[str] = set()
-        self._rehearsed: set[tuple[Any, ...]] = set()
 
         self.composite_button = false_colour_button(self)
         self.head.add(self.composite_button)
@@ -83,9 +80,8 @@ class SegmentWidget(ImagePanel):
         self.inspect.distance.changed.connect(lambda: self._refresh_extras(_MAPS))
         for name, box in self.extras.items():
             box.changed.connect(partial(self._extra_toggled, name))
-        self.complete(self.preset.parts)
-        for like in USUAL_IMAGES:
-            self.warm_up(partial(rehearse, segment, like))
+        self.classes.table.itemSelectionChanged.connect(self._plot_selection)
+        self.complete(self.preset.advanced)
 
     def start(self) -> None:
         source, given, keywords = self.begin()
@@ -137,20 +133,16 @@ class SegmentWidget(ImagePanel):
         self.compare.refresh()
 
     def used_settings(self, settings: Any, raster: Raster) -> Collection[str]:
-        self._rehearse({name: settings[name] for name in _IN_SIGHT}, raster)
         return used_settings(settings, raster)
 
-    def _rehearse(self, method: dict[str, Any], like: Raster) -> None:
-        """Compile what a run will need, the first time that its kernels may be new."""
-        is_series = self.picker.time.value is not None
-        kind = (like.data.dtype, like.n_channels, len(like.shape), like.rgb, is_series)
-        key = (*kind, *method.values())
-        # A rehearsal must never start a download.
-        if method["features"] != "dinov2" and key not in self._rehearsed:
-            self._rehearsed.add(key)
-            self.warm_ups.add(partial(rehearse, segment, like, **method), is_urgent=True)
-            if is_series:
-                self.warm_up(partial(rehearse, segment, like, is_series=True, **method))
+    def warm_up_for(self, like: Raster) -> None:
+        method = {name: self.form.controls[name].value for name in _IN_SIGHT}
+        # A dry run must never start a download.
+        if method["features"] != "dinov2":
+            # The last to be asked for is the first to be run.
+            if self.picker.time.value is not None:
+                self.dry_run(segment, like, is_series=True, **method)
+            self.dry_run(segment, like, **method)
 
     def copy(self) -> None:
         """Put a script that repeats the result on the clipboard."""
@@ -189,20 +181,16 @@ class SegmentWidget(ImagePanel):
         if layer is None or self.source is None:
             self.complain("The layer of segments is gone. Run again.")
             return
-        source = self.source.refreshed()
-        self.jobs.submit(
-            "export",
-            lambda: write_csv(whole_table(layer, source), path),
-            lambda _: self.say(f"Saved {path}."),
-        )
+        self.save_table(path, partial(whole_table, layer, self.source.refreshed()))
 
     def clicked(self, position: Sequence[float]) -> None:
         (self.inspect if self.inspect.follows_clicks.value else self.classes).clicked(position)
 
     def _ask_path(self) -> None:
-        path, _ = QFileDialog.getSaveFileName(self.native, "Export table", "segments.csv", "*.csv")
-        if path:
-            self.export(path)
+        self.ask_table_path(f"{self.picker.image.value.name} segments", self.export)
+
+    def _plot_selection(self) -> None:
+        self.spectra.single_out(self.classes.table.selected, None)
 
     def _have_inputs_changed(self, source: Source) -> bool:
         """It reads every pixel, so it belongs in the worker."""
@@ -280,6 +268,9 @@ class SegmentWidget(ImagePanel):
         self.counter.report(result.n_segments)
         self.classes.restart()
         self.body.set_visible(True, *self._after_run)
+        self.body.set_visible(
+            self.source is not None and self.source.n_channels > 1, self.spectra_fold
+        )
         self.body.set_visible(self._single() is not None, *self._for_one_frame)
         self.strokes.keep_on_top()
         if not self.jobs.has("revise"):
@@ -297,6 +288,7 @@ class SegmentWidget(ImagePanel):
         layer, measurement = self.find("segments"), self._table.measurement
         if layer is not None and self.is_open:
             self.classes.show_segments(layer, measurement)
+            self._plot_selection()
             left_out = getattr(self.result, "left_out_bands", ())
             self.spectra.show_segments(measurement.statistics, measurement.raster, layer, left_out)
 

@@ -14,6 +14,7 @@ _LEAST_ROWS = 5
 _DIGITS = 4
 _FEW_CHANNELS = 4
 _Role = Qt.ItemDataRole
+_ColourOf = Callable[[int], Sequence[float]]
 
 
 def cell_text(value: Any, heading: str) -> str:
@@ -27,9 +28,12 @@ def cell_text(value: Any, heading: str) -> str:
     return f"{value:.0f}" if 10 ** (_DIGITS - 1) <= abs(value) < 1e15 else f"{value:.{_DIGITS}g}"
 
 
-def _in_reading_order(headings: list[str]) -> list[str]:
+def _in_reading_order(table: pd.DataFrame) -> list[str]:
     """What is most looked for goes in the few columns that a dock has room for."""
-    first, last = ["frame", "label", "name", "count", "area (", "volume ("], ["centre ", "file"]
+    headings = list(map(str, table))
+    sizes = ["area (", "volume (", "total area (", "total volume ("]
+    first, last = ["frame", "label", "name", "count", *sizes], ["centre "]
+    (first if "file" in table and table["file"].nunique() > 1 else last).append("file")
     if sum(heading.startswith("mean ") for heading in headings) <= _FEW_CHANNELS:
         first.append("mean ")
     (last if "label" in headings else first).append("time")
@@ -39,7 +43,7 @@ def _in_reading_order(headings: list[str]) -> list[str]:
 
 
 class _Model(QAbstractTableModel):
-    def __init__(self, parent: Any, colour_of: Callable[[int], Sequence[float]]) -> None:
+    def __init__(self, parent: Any, colour_of: _ColourOf | None) -> None:
         super().__init__(parent)
         self.columns: dict[str, Any] = {}
         self.headings: list[str] = []
@@ -64,7 +68,7 @@ class _Model(QAbstractTableModel):
             return cell_text(value, heading)
         if role == _Role.TextAlignmentRole and not isinstance(value, str):
             return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-        if role == _Role.DecorationRole and heading == "label":
+        if role == _Role.DecorationRole and heading == "label" and self._colour_of:
             red, green, blue, alpha = map(float, self._colour_of(int(value)))
             return QColor.fromRgbF(red, green, blue, alpha)
         return None
@@ -75,7 +79,7 @@ class TableView(QTableView):
 
     chosen = Signal(dict)
 
-    def __init__(self, colour_of: Callable[[int], Sequence[float]]) -> None:
+    def __init__(self, colour_of: _ColourOf | None = None) -> None:
         super().__init__()
         self._model = _Model(self, colour_of)
         self._sorting: tuple[str, bool] | None = None
@@ -114,7 +118,7 @@ class TableView(QTableView):
 
     def show_table(self, table: pd.DataFrame) -> None:
         """Replace the rows, and keep the order and the place that they are scrolled to."""
-        model, headings = self._model, _in_reading_order(list(map(str, table)))
+        model, headings = self._model, _in_reading_order(table)
         is_new, scrolled = headings != model.headings, self._scroll_bar.value()
         model.beginResetModel()
         model.headings = headings
@@ -126,7 +130,7 @@ class TableView(QTableView):
             for index, heading in enumerate(headings):
                 texts = [cell_text(value, heading) for value in model.columns[heading][-3:]]
                 widest = max(map(metrics.horizontalAdvance, [heading, "00000", *texts]))
-                self.setColumnWidth(index, min(widest + (36 if heading == "label" else 20), 220))
+                self.setColumnWidth(index, min(widest + (28 if heading == "label" else 16), 220))
         self.updateGeometries()
         self._scroll_bar.setValue(scrolled)
 

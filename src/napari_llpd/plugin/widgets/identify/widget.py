@@ -10,23 +10,26 @@ from napari.layers import Labels, Layer
 from qtpy.QtCore import QSignalBlocker
 from qtpy.QtWidgets import QHeaderView
 
-from ...images.raster import Raster, as_raster
-from ...io.library import Library
-from ...measurement.spectra.constants import MAX_ANGLE
-from ...measurement.spectra.matching import identify
-from ...measurement.statistics import Statistics, label_statistics
-from ...runtime.settings import Settings, setting
-from ..controls.basic import Rows, button, tip
-from ..controls.classes import ClassTable
-from ..controls.library import LibraryFile
-from ..layers.classes import class_colours, class_names, set_class_colours, set_class_names
-from ..layers.edits import EditWatcher
-from ..layers.ownership import record_of
-from .panel import ImagePanel, counted
-from .spectra import SpectraPlot
-from .unmixing import ReflectanceFold, UnmixFold
+from ....images.raster import Raster, as_raster
+from ....io.library import Library
+from ....measurement.spectra.constants import MAX_ANGLE
+from ....measurement.spectra.matching import identify
+from ....measurement.statistics import Statistics, label_statistics
+from ....runtime.settings import Settings, setting
+from ...controls.basic import Rows, button, tip
+from ...controls.classes import ClassTable
+from ...controls.library import LibraryFile
+from ...layers.classes import class_colours, class_names, set_class_colours, set_class_names
+from ...layers.description import level_under
+from ...layers.edits import EditWatcher
+from ...layers.ownership import record_of
+from ..panel import ImagePanel, counted
+from ..spectra import SpectraPlot
+from .reflectance import ReflectanceFold
+from .unmixing import UnmixFold, unmix_halves
 
 _MOST_ROWS = 1000
+_MOST_MENTIONED = 20
 _MATCH_COLUMN = 2
 
 
@@ -51,7 +54,7 @@ class _Found(NamedTuple):
     library: Library | None
 
 
-class LibraryWidget(ImagePanel):
+class IdentifyWidget(ImagePanel):
     """Name segments from a spectral library, unmix the pixels, and turn counts into reflectance."""
 
     def __init__(self, viewer: napari.viewer.Viewer) -> None:
@@ -84,7 +87,7 @@ class LibraryWidget(ImagePanel):
         self.table.renamed.connect(lambda label, name: self._rename({label: name}))
         self.table.recoloured.connect(self._recolour)
         self.table.itemSelectionChanged.connect(self._plot_selection)
-        self.library.shelf.changed.connect(self._library_changed)
+        self.library.opened.changed.connect(self._library_changed)
         self.complete()
         self.segments.refresh(self.viewer.layers)
         for signal in (
@@ -92,6 +95,7 @@ class LibraryWidget(ImagePanel):
             self.form.edited,
             self.mask.changed,
             self.picker.image_changed,
+            self.picker.level.changed,
         ):
             signal.connect(self._follow)
         self._follow()
@@ -100,6 +104,10 @@ class LibraryWidget(ImagePanel):
     def matches(self) -> pd.DataFrame | None:
         """The table of `identify` for the segments on show, by label."""
         return None if self._found is None else self._found.matches
+
+    def warm_up_for(self, like: Raster) -> None:
+        if like.n_channels > 1 and not like.rgb:
+            self.dry_run(unmix_halves, like)
 
     def start(self) -> None:
         if self.segments.value is None:
@@ -125,9 +133,10 @@ class LibraryWidget(ImagePanel):
         lines = [f"Named {counted(len(taken), 'segment')}."]
         if n_kept := len(best) - len(taken):
             lines.append(f"Kept {counted(n_kept, 'name')} of your own.")
-        for name, labels in list(best[list(taken)].groupby(best).groups.items())[:_MOST_ROWS]:
-            if 1 < len(labels) <= 6:
-                lines.append(f"{' and '.join(map(str, labels))} are {name}.")
+        groups = best[list(taken)].groupby(best, sort=False).groups.values()
+        alike = [" and ".join(map(str, labels)) for labels in groups if len(labels) > 1]
+        if alike and len(taken) <= _MOST_MENTIONED:
+            lines.append(f"Of one name, to merge in Segment: {'; '.join(alike)}.")
         self.say(" ".join(lines))
 
     def clicked(self, position: Any) -> None:
@@ -169,7 +178,7 @@ class LibraryWidget(ImagePanel):
         """Keep up with the layer, the library and the settings."""
         if not self.is_open:
             return
-        layer = self.segments.value
+        layer, image = self.segments.value, self.picker.image.value
         if layer != self._watched:
             for each, verb in ((self._watched, "disconnect"), (layer, "connect")):
                 for emitter in () if each is None else (each.events.features, each.events.colormap):
@@ -178,7 +187,11 @@ class LibraryWidget(ImagePanel):
             self._watcher.watch([] if layer is None else [layer])
             self.jobs.cancel("match")
             self.forget()
-        if layer is not None and self.picker.image.value is not None:
+            # Segments of a coarse level would otherwise have the whole of the finest read.
+            if None not in (layer, image) and (level := level_under(layer, image)) is not None:
+                with self.picker.level.changed.blocked():
+                    self.picker.level.value = level
+        if layer is not None and image is not None:
             with self.reporting():
                 self._identify("match")
 

@@ -1,0 +1,1 @@
+"""The Identify and unmix widget."""
