@@ -1,7 +1,6 @@
 """Splitting one class into single objects."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -98,18 +97,25 @@ def separate_objects(
     frames, time_axis = paired_frames(
         mask, image, "mask", channel_axis=channel_axis, rgb=rgb, spacing=spacing, no_data=no_data
     )
+    _check_shape(frames[0][1])
 
-    def frame_objects(frame: Sequence[Any]) -> NDArray[np.int32]:
-        values, raster = frame
+    def frame_objects(values: Any, raster: Raster) -> NDArray[np.int32]:
         inside = _checked_mask(values, raster)
         pixels = None if image is None else raster.loaded()
         return raster.unsqueezed(_separated(inside, pixels, raster.aspect, checked))
 
-    found = map_with_progress(frame_objects, frames, "Frame")
-    return found[0] if time_axis is None else np.stack(found, time_axis)
+    if time_axis is None:
+        return frame_objects(*frames[0])
+    stack = np.empty((len(frames), *frames[0][1].given_shape), np.int32)
+
+    def store(index: int) -> None:
+        stack[index] = frame_objects(*frames[index])
+
+    map_with_progress(store, range(len(frames)), "Frame")
+    return np.moveaxis(stack, 0, time_axis)
 
 
-def _checked_mask(values: Any, raster: Raster) -> NDArray[np.bool_]:
+def _check_shape(raster: Raster) -> None:
     if len(raster.shape) > 3:
         raise ValueError(
             f"mask must have 2 or 3 spatial axes; got shape {raster.shape}. For a time series, "
@@ -120,6 +126,9 @@ def _checked_mask(values: Any, raster: Raster) -> NDArray[np.bool_]:
             f"mask has {raster.n_pixels:,} pixels in a frame, and objects are separated in at "
             f"most {MAX_PIXELS:,}. Crop it or take a coarser level"
         )
+
+
+def _checked_mask(values: Any, raster: Raster) -> NDArray[np.bool_]:
     values = values if isinstance(values, np.ndarray) else values.compute()
     inside = np.ascontiguousarray(as_mask(values, raster.shape, "mask"))
     if inside.all() and values.min() != values.max():

@@ -59,12 +59,12 @@ def purest_spectra(frames: list[tuple[Any, Raster]]) -> tuple[NDArray[Any], NDAr
     owners, pixels = sample_segments(frames)
     if not len(owners):
         raise ValueError("no pixel has a label, so there are no segments to take spectra from")
-    labels, owners = np.unique(owners, return_inverse=True)
+    labels, counts = np.unique(owners, return_counts=True)
     if len(labels) > MAX_ENDMEMBERS:
         raise ValueError(
             f"there may be at most {MAX_ENDMEMBERS} labels, one a material; got {len(labels)}"
         )
-    groups = [pixels[owners == owner] for owner in range(len(labels))]
+    groups = np.split(pixels, counts.cumsum()[:-1])
     means = np.array([_mean(group) for group in groups])
     if (is_empty := np.isnan(means).all(axis=1)).any():
         raise ValueError(f"label {labels[is_empty][0]} lies only on pixels without data. Erase it")
@@ -77,7 +77,7 @@ def purest_spectra(frames: list[tuple[Any, Raster]]) -> tuple[NDArray[Any], NDAr
 def _purest_mean(
     pixels: NDArray[np.float64], mean: NDArray[np.float64], direction: NDArray[np.float64]
 ) -> NDArray[np.float64]:
-    purity = pixels @ direction
+    purity = pixels @ direction.astype(pixels.dtype)
     if np.isnan(purity).any():
         pixels = pixels[~np.isnan(pixels).all(axis=1)]
         purity = np.nansum((pixels - mean) * direction, axis=1)
@@ -88,7 +88,7 @@ def _purest_mean(
 
 def _mean(pixels: NDArray[np.float64]) -> NDArray[np.float64]:
     """Over the pixels that have a value in each band; NaN where none has."""
-    if np.isfinite(mean := pixels.mean(axis=0)).all():
-        return mean
+    if np.isfinite(mean := np.full(len(pixels), 1 / len(pixels), pixels.dtype) @ pixels).all():
+        return mean.astype(float)
     counts = np.isfinite(pixels).sum(axis=0)
-    return np.nansum(pixels, axis=0) / np.where(counts, counts, np.nan)
+    return np.nansum(pixels, axis=0, dtype=float) / np.where(counts, counts, np.nan)

@@ -81,7 +81,7 @@ def median_spectra(frames: list[tuple[Any, Raster]]) -> tuple[NDArray[Any], NDAr
 
     labels, pixels = sample_segments(frames)
     medians = pd.DataFrame(pixels).groupby(labels).median()
-    return medians.index.to_numpy(), medians.to_numpy()
+    return medians.index.to_numpy(), medians.to_numpy(float)
 
 
 def match_table(

@@ -9,37 +9,41 @@ from numpy.typing import NDArray
 
 from ...images.raster import Raster
 from ...runtime import map_with_progress, spread
+from ...superpixels.runs import find_runs
 from ...tiling.scheduling import compute_tiles
 from ..moments import whole_numbers
 from .scale import read_physical
 
 # Of each segment in each frame: as many pixels as fit in so many values in all, within these.
 FEWEST_PIXELS, MOST_PIXELS, MOST_VALUES = 9, 1000, 2**24
-PART_PIXELS = 2**20
-# Multiples of this scatter evenly over the unsigned integers.
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+PART_PIXELS = 2**18
+# Multiples of this scatter evenly over the 64-bit integers.
+_GOLDEN = np.int64(0x9E3779B97F4A7C15 - 2**64)
 
 Sample = tuple[NDArray[Any], NDArray[Any]]
 
 
 def sample_segments(frames: list[tuple[Any, Raster]]) -> Sample:
-    """Each sampled pixel's label, and its row of physical values, NaN where they are missing."""
+    """The sampled pixels' labels, ascending, and their rows of physical values, NaN if missing."""
     parts = map_with_progress(lambda frame: _of_frame(len(frames), *frame), frames, "Frame")
     if len(parts) == 1:
         return parts[0]
     labels, pixels = map(np.concatenate, zip(*parts, strict=True))
-    return labels, pixels
+    order = np.argsort(labels, kind="stable")
+    return labels[order], pixels[order]
 
 
 def _of_frame(n_frames: int, labels: Any, raster: Raster) -> Sample:
     if raster.mask is not None:
         labels = np.where(raster.mask, labels, 0)
     owners, positions = map(np.concatenate, zip(*_of_parts(labels), strict=True))
+    dtype = np.result_type(raster.data.dtype.newbyteorder("="), np.float32)
     if not len(owners):
-        return owners, np.zeros((0, raster.n_channels))
+        return owners, np.zeros((0, raster.n_channels), dtype)
     count = MOST_VALUES // (n_frames * raster.n_channels * len(np.unique(owners)))
     owners, positions = _thinned(owners, positions, min(max(count, FEWEST_PIXELS), MOST_PIXELS))
-    values, missing = read_physical(_pixels_at(raster, positions), np.arange(raster.n_channels))
+    bands = np.arange(raster.n_channels)
+    values, missing = read_physical(_pixels_at(raster, positions), bands, dtype)
     return owners, (values if missing is None else np.where(missing, np.nan, values)).T
 
 
@@ -59,23 +63,28 @@ def _of_parts(labels: Any) -> list[Sample]:
 
 
 def _of_block(labels: NDArray[Any], origin: tuple[int, ...], shape: tuple[int, ...]) -> Sample:
-    labels = whole_numbers(labels)
-    index = np.nonzero(labels)
-    moved = tuple(along + start for along, start in zip(index, origin, strict=True))
-    return _thinned(labels[index].astype(np.int64), np.ravel_multi_index(moved, shape), MOST_PIXELS)
+    """The pixels that can be among their label's lowest lots, with their flat positions."""
+    runs = find_runs(labels := whole_numbers(labels))
+    owners, lengths = np.unique(runs.labels, return_inverse=True)[1], np.diff(runs.bounds)
+    limits = (runs.labels != 0) * 2 * MOST_PIXELS / np.bincount(owners, lengths)[owners]
+    strides = np.cumprod((1, *shape[:0:-1]))[::-1]
+    sides = np.indices(labels.shape, sparse=True)
+    positions = (sum(map(np.multiply, sides, strides)) + strides @ origin).ravel()
+    likely = np.flatnonzero(_lots(positions) < limits.repeat(lengths))
+    found = labels.ravel()[likely].astype(np.int64), positions[likely]
+    return found if labels.shape == shape else _thinned(*found, MOST_PIXELS)
+
+
+def _lots(positions: NDArray[np.intp]) -> NDArray[np.float64]:
+    """From 0 to 1."""
+    return positions * _GOLDEN / 2.0**64 + 0.5
 
 
 def _thinned(labels: NDArray[np.int64], positions: NDArray[np.intp], count: int) -> Sample:
-    """Of each label, the `count` pixels whose positions draw the lowest lots."""
-    import pandas as pd
-
-    owners = pd.factorize(labels)[0]
-    lots = positions.astype(np.uint64) * _GOLDEN / 2**64
-    # Only these can be among the lowest, which saves sorting the rest.
-    likely = np.flatnonzero(lots * np.bincount(owners)[owners] < 2 * MOST_PIXELS)
-    order = likely[np.lexsort((lots[likely], owners[likely]))]
-    places = np.arange(len(order)) - np.searchsorted(owners[order], owners[order])
-    kept = order[places < count]
+    """Of each label in turn, the `count` pixels whose positions draw the lowest lots."""
+    values, sizes = np.unique(labels, return_counts=True)
+    order = np.argsort(2 * np.searchsorted(values, labels) + _lots(positions))
+    kept = order[np.arange(len(order)) - np.repeat(sizes.cumsum() - sizes, sizes) < count]
     return labels[kept], positions[kept]
 
 
