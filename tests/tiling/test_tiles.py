@@ -1,5 +1,6 @@
 import pickle
 
+import dask
 import dask.array as da
 import h5py
 import numpy as np
@@ -137,6 +138,16 @@ def test_progress_counts_tiles_and_cancel_stops_the_rest():
         nl.segment(PHOTO, tile_size=64)
     assert "Reading the image (tile 16 of 16)" in stages
     assert "Linking superpixels" not in stages
+
+
+@pytest.mark.parametrize("scheduler", ["threads", "sync"])
+def test_the_stages_within_a_tile_do_not_interrupt_the_count(scheduler):
+    stages = []
+    with dask.config.set(scheduler=scheduler), nl.watch(stages.append):
+        nl.segment(PHOTO, tile_size=128)
+    named = list(filter(None, stages))
+    during = named[named.index("Finding superpixels (tile 1 of 4)") :][:5]
+    assert [stage.share for stage in during] == [0, 0.25, 0.5, 0.75, 1]
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from contextvars import copy_context
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..runtime import checkpoint
+from ..runtime import checkpoint, watch
 
 POLL_SECONDS = 0.2
 
@@ -25,15 +26,17 @@ def compute_tiles(tasks: Sequence[Any], stage: str) -> list[Any]:
     if hasattr(client, "cancel"):
         return _on_cluster(client, tasks, report)
 
-    waiting = {task.key for task in tasks}
+    waiting, outer = {task.key for task in tasks}, copy_context()
 
     def after_task(key: Any, *_: Any) -> None:
         if key in waiting:
             waiting.remove(key)
-            report(len(tasks) - len(waiting))
+            outer.copy().run(report, len(tasks) - len(waiting))
         checkpoint()
 
-    return list(dask.compute(*tasks, callbacks=[(None, None, None, after_task, None)]))
+    # A task that inherits the watcher can be cancelled, but its own stages would hide the count.
+    with watch(lambda _: outer.copy().run(checkpoint)):
+        return list(dask.compute(*tasks, callbacks=[(None, None, None, after_task, None)]))
 
 
 def _on_cluster(client: Any, tasks: Sequence[Any], report: Any) -> list[Any]:
