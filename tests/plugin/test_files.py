@@ -9,6 +9,7 @@ import tifffile
 from napari._app_model import get_app_model
 from npe2 import PluginManager
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 
 import napari_llpd as nl
 from napari_llpd.io import stored
@@ -210,15 +211,25 @@ def test_a_time_series_keeps_its_frames(model, tmp_path):
 
 
 def test_the_sample_opens_whole(viewer):
-    show(viewer, None)
+    show(viewer, [])
     pause(0.3)
     zoom = viewer.scene.camera.zoom
     viewer.fit_to_view()
     assert zoom == pytest.approx(viewer.scene.camera.zoom, rel=0.02)
 
 
+def test_files_of_the_command_line_are_opened_and_known_to_their_layers(viewer, tmp_path):
+    paths = [tmp_path / name for name in ("a.TIF", "b.png", "c.npz")]
+    picture = np.eye(9, dtype=np.uint8)
+    tifffile.imwrite(paths[0], picture)
+    Image.fromarray(picture).save(paths[1])
+    np.savez(paths[2], picture)
+    show(viewer, paths)
+    assert [layer.source.path for layer in viewer.layers] == [*map(str, paths[:2]), None]
+
+
 def test_the_menu_finds_the_dock_that_the_command_opened(viewer):
-    show(viewer, None)
+    show(viewer, [])
     get_app_model().commands.execute_command("napari-llpd.segment").result()
     assert len(viewer.window.dock_widgets) == 1
 

@@ -1,32 +1,46 @@
 """Starting napari for `python -m napari_llpd`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import napari
 from napari.layers import Layer
 from qtpy.QtCore import QTimer
 
+from ..io import FILENAME_PATTERNS, can_read
+from ..io.formats import pictures
 from .docking import open_widget
-from .reader import get_reader
+from .reader import read_layers
 from .widgets.segment.widget import SegmentWidget
 
+_PLUGIN = "napari-llpd"
 
-def launch(file: Path | None) -> None:
-    """Show the file, or else the sample, with the Segment widget, until the window is closed."""
-    show(napari.Viewer(), file)
+
+def launch(files: Sequence[Path] | Path | None) -> None:
+    """Show the files, or else the sample, with the Segment widget, until the window is closed."""
+    show(napari.Viewer(), [files] if isinstance(files, Path) else files or ())
     napari.run()
 
 
-def show(viewer: napari.Viewer, file: Path | None) -> None:
-    if file is None:
-        viewer.open_sample("napari-llpd", "photograph")
-    elif reader := get_reader(str(file)):
-        # Read here, since napari matches readers by extension and ENVI data may have none.
-        for data, *described in reader(str(file)):
-            if data is not None:
-                viewer.add_layer(Layer.create(data, *described))
-    else:
-        viewer.open(file)
+def show(viewer: napari.Viewer, files: Sequence[Path]) -> None:
+    if not files:
+        viewer.open_sample(_PLUGIN, "photograph")
+    for file in files:
+        _open(viewer, file)
     open_widget(viewer, SegmentWidget, "Segment")
     # The canvas gives up the dock's width only once Qt has laid the window out again.
     QTimer.singleShot(0, viewer.fit_to_view)
+
+
+def _open(viewer: napari.Viewer, file: Path) -> None:
+    """Through napari where possible: only then does the layer know its file, to open it again."""
+    ending = file.suffix.lower()
+    if ending in pictures.SUFFIXES or not can_read(file):
+        viewer.open(file)
+    elif f"*{ending}" in FILENAME_PATTERNS:
+        viewer.open(file, plugin=_PLUGIN)
+    else:
+        # napari matches readers by ending, and ENVI data may have none.
+        for data, *described in read_layers(str(file)):
+            if data is not None:
+                viewer.add_layer(Layer.create(data, *described))

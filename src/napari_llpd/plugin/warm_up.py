@@ -7,9 +7,9 @@ import numpy as np
 
 from ..images.axes import axis_letters
 from ..images.cube import Cube
-from ..images.frames import MOST_KEYS
 from ..images.raster import Raster, as_raster
 from ..measurement.tables import measure
+from ..segmentation.series.key_frames import MOST_KEYS
 
 _N_PIXELS = 2**15
 _MOST_CHANNELS = 24

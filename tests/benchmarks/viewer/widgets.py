@@ -17,6 +17,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from statistics import median
 from typing import NamedTuple
@@ -24,11 +25,16 @@ from typing import NamedTuple
 import dask.array as da
 import napari
 import numpy as np
+import tifffile
 from qtpy.QtCore import Qt, QTimer
+from scipy import ndimage
 from skimage import data
 
 import napari_llpd as nl
-from napari_llpd.samples import hyperspectral_scene
+from napari_llpd.cli.batch import run_batch
+from napari_llpd.cli.work import Recipe
+from napari_llpd.plugin.controls.library import OpenLibrary
+from napari_llpd.samples import hyperspectral_library, hyperspectral_scene
 from tests.benchmarks.common.measuring import seconds
 from tests.plugin.driving import (
     close,
@@ -36,10 +42,11 @@ from tests.plugin.driving import (
     pause,
     quadrants,
     remove_layers,
-    run,
     settle,
     wait_until,
 )
+
+FOLDERS = []
 
 
 class Case(NamedTuple):
@@ -48,6 +55,7 @@ class Case(NamedTuple):
     widget: str
     prepare: Callable
     set_up: Callable = lambda widget: None
+    press: Callable = lambda widget: widget.run_button.native.click()
 
 
 def photograph(function, repeats, viewer):
@@ -112,6 +120,54 @@ def labels(shape, viewer):
     return lambda: (nl.metrics.region_scores(found, [truth]), nl.metrics.boundary_f(found, [truth]))
 
 
+def nuclei(repeats, viewer, are_separate=False):
+    image = np.tile(data.coins(), (repeats, repeats))
+    mask = ndimage.binary_fill_holes(image > 110)
+    viewer.add_image(image)
+    if are_separate:
+        objects = viewer.add_labels(nl.separate_objects(mask, image).astype(np.uint16)).data
+        return partial(nl.measure, objects, image)
+    viewer.add_labels(mask.astype(np.uint8))
+    return partial(nl.separate_objects, mask, image)
+
+
+def after_an_edit(widget):
+    widget.measured.value.events.paint(value=[])
+
+
+def materials(side, viewer, unmixes=False):
+    scene, classes = hyperspectral_scene(shape=(side, side))
+    viewer.add_image(scene.data, metadata={"wavelengths": scene.wavelengths, "channel_axis": 0})
+    viewer.add_labels(classes.astype(np.uint8))
+    scene, library = replace(scene, bad_bands=()), hyperspectral_library()
+    OpenLibrary.of(viewer).put(library, "field")
+    if unmixes:
+        return lambda: nl.unmix(scene, nl.endmembers(classes, scene))
+    return partial(nl.identify, classes, library, scene)
+
+
+def unmix(widget):
+    widget.unmixing.button.native.click()
+
+
+def folder(count, viewer):
+    holder = tempfile.TemporaryDirectory()
+    for index in range(count):
+        tifffile.imwrite(f"{holder.name}/{index}.tif", np.roll(data.coffee(), index, axis=0))
+    FOLDERS.append(holder)
+    return lambda: run_batch([holder.name], f"{holder.name}/results", Recipe(), overwrite=True)
+
+
+def on_the_folder(widget):
+    widget.method.value, widget.images.value = "segment", FOLDERS[-1].name
+    widget.out.value = f"{FOLDERS[-1].name}/results"
+
+
+def overwrite(widget):
+    widget.overwrites.value = True
+    widget.run_button.native.click()
+
+
 def with_example(widget):
     widget.example.value = widget.example.choices[1]
 
@@ -125,6 +181,23 @@ CASES = {
     "Segment, 100×400×400 cube": Case("Segment", partial(cube, nl.segment, (400, 400))),
     "Segment, 64×256×256 volume": Case("Segment", volume),
     "Segment, 16 frames of 303×384": Case("Segment", time_lapse, on_all_frames),
+    **{
+        f"Measure, {size}": Case(
+            "Measure", partial(nuclei, n, are_separate=True), press=after_an_edit
+        )
+        for size, n in (("0.12 MP", 1), ("5.7 MP", 7))
+    },
+    "Separate, 0.12 MP": Case("Measure", partial(nuclei, 1)),
+    "Separate, 5.7 MP": Case("Measure", partial(nuclei, 7)),
+    "Batch, 2 files": Case("Batch", partial(folder, 2), on_the_folder, overwrite),
+    "Batch, 20 files": Case("Batch", partial(folder, 20), on_the_folder, overwrite),
+    **{
+        f"{name}, 100×{side}×{side}": Case(
+            "Identify and unmix", partial(materials, side, unmixes=name == "Unmix"), **press
+        )
+        for name, press in (("Identify", {}), ("Unmix", {"press": unmix}))
+        for side in (128, 400)
+    },
     "Superpixels, 0.24 MP": Case("Superpixels", partial(photograph, nl.slic, 1)),
     "Superpixels, 6 MP": Case("Superpixels", partial(photograph, nl.slic, 5)),
     "Hierarchy, 0.24 MP": Case("Hierarchy", partial(photograph, nl.segment_hierarchy, 1)),
@@ -154,14 +227,21 @@ def longest_stall(action):
     return np.diff(ticks).max()
 
 
-def until_shown(widget):
-    widget.run_button.native.click()
-    wait_until(lambda: not widget.is_running)
+def until_shown(widget, press):
+    """Any job that follows the first, such as one that fills a table, is not waited for."""
+    press(widget)
+    job = widget.jobs.current
+    wait_until(lambda: widget.jobs.current is not job)
     pause(0)
 
 
-def cancel_latency(widget, delay):
-    widget.run_button.native.click()
+def until_idle(widget, press):
+    press(widget)
+    settle(widget)
+
+
+def cancel_latency(widget, press, delay):
+    press(widget)
     pause(delay)
     return seconds(lambda: (widget.cancel(), settle(widget)))
 
@@ -170,7 +250,8 @@ def measure(viewer, case, repeats):
     call = case.prepare(viewer)
     widget, n_inputs = dock(viewer, case.widget), len(viewer.layers)
     case.set_up(widget)
-    run(widget)
+    settle(widget)
+    until_idle(widget, case.press)
     wait_until(lambda: widget.warm_ups.is_done)
     api = median(seconds(call) for _ in range(repeats))
     copies = [layer.as_layer_data_tuple() for layer in viewer.layers[n_inputs:]]
@@ -184,17 +265,18 @@ def measure(viewer, case, repeats):
             viewer.add_layer(layer)
 
     stalls = []
-    for action in (add_copies, partial(run, widget)):
+    for action in (add_copies, partial(until_idle, widget, case.press)):
         remove_layers(viewer, n_inputs)
+        settle(widget)
         stalls.append(longest_stall(action))
-    shown, again = [], []
-    for _ in range(repeats):
-        again.append(
-            longest_stall(
-                lambda: (shown.append(seconds(lambda: until_shown(widget))), settle(widget))
-            )
-        )
-    cancel = max(cancel_latency(widget, share * api) for share in (0.1, 0.4, 0.7))
+    shown = []
+
+    def rerun():
+        shown.append(seconds(lambda: until_shown(widget, case.press)))
+        settle(widget)
+
+    again = [longest_stall(rerun) for _ in range(repeats)]
+    cancel = max(cancel_latency(widget, case.press, share * api) for share in (0.1, 0.4, 0.7))
     viewer.window.remove_dock_widget(widget.native)
     close(widget)
     remove_layers(viewer)
@@ -207,7 +289,7 @@ def first_run(viewer, case):
     case.set_up(widget)
     pause(0.2)
     stall = longest_stall(lambda: pause(20))
-    return seconds(lambda: until_shown(widget)), stall
+    return seconds(lambda: until_shown(widget, case.press)), stall
 
 
 def main():

@@ -12,7 +12,7 @@ from napari.utils.theme import get_theme
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QFrame, QProgressBar, QScrollArea
 
-from ....measurement.statistics import write_csv
+from ....io.tables import write_csv
 from ...controls.basic import LayerChoice, Rows, Text, button, side_by_side
 from ...docking import is_behind_a_tab, join_other_docks, make_canvas_current
 from ...jobs import JobRunner, WarmUps, explain
