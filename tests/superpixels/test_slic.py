@@ -6,6 +6,8 @@ from skimage import data
 import napari_llpd as nl
 from napari_llpd.superpixels.connectivity import connect
 from napari_llpd.superpixels.graph import describe
+from napari_llpd.superpixels.oversegmentation import oversegment
+from napari_llpd.superpixels.settings import SuperpixelSettings
 from tests.references import disc
 
 
@@ -84,3 +86,28 @@ def test_specks_are_absorbed_even_if_their_distances_are_not_numbers():
     labels = np.ones((6, 6), np.int32)
     labels[2, 2] = 2
     assert connect(labels, np.full((1, 6, 6), np.nan, np.float32), 4).max() == 1
+
+
+@pytest.mark.parametrize("seed", range(9))
+def test_strips_do_not_show(monkeypatch, seed):
+    random = np.random.default_rng(seed)
+    shape = tuple(random.integers(2, 12, 2 + seed % 3))
+    labels = random.integers(seed % 2, 4, shape, np.int32)
+    labels.flat[:3] = 1, 2, 3
+    values = random.random((2, *shape), np.float32)
+    whole = connect(labels, values, seed), *describe(labels, values)
+    monkeypatch.setattr("napari_llpd.superpixels.pieces.FEWEST_PIXELS", 1)
+    monkeypatch.setattr("napari_llpd.superpixels.pieces.LEAST_THICKNESS", 1)
+    in_strips = connect(labels, values, seed), *describe(labels, values)
+    assert_connected_and_numbered(in_strips[0])
+    for found, expected in zip(in_strips, whole, strict=True):
+        np.testing.assert_allclose(found, expected)
+
+
+def test_the_graph_from_slics_pieces_is_that_of_its_labels():
+    settings = SuperpixelSettings(region_size=7)
+    image = data.astronaut()[:400, :400]
+    divided = oversegment(settings.read(image, image[..., 0] > 20), settings)
+    expected = describe(divided.labels, divided.features.values)
+    for found, wanted in zip(divided.graph, expected, strict=True):
+        np.testing.assert_allclose(found, wanted, atol=1e-12)

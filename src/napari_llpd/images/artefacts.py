@@ -26,6 +26,11 @@ LINE_GAP, LINE_GAP_OF_SPECTRA, LINE_WIDTH = 50, 10, 2
 N_PROBES, N_CROSSINGS, SHORTEST_LINE = 64, 5, 16
 
 
+def without_artefacts(raster: Raster) -> Raster:
+    """An image in memory, without its fills and faulty lines."""
+    return without_faulty_lines(without_fills(raster))
+
+
 def without_fills(raster: Raster) -> Raster:
     """Take as missing the flat areas far outside all other values of an image in memory.
 

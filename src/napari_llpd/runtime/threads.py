@@ -10,10 +10,15 @@ from threading import Lock
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 
 from .progress import checkpoint
 
 T = TypeVar("T")
+
+# Until a program has freed one block this large, glibc gives smaller ones back to the system, and
+# faulting them in again for each job takes a sixth of its time. This block is never touched.
+np.empty(31 * 2**20, np.uint8)
 
 
 class _SingleThreadedBlas(ContextDecorator):

@@ -6,7 +6,7 @@ import numpy as np
 from numpy import float32 as f32
 from numpy.typing import NDArray
 
-from ..runtime import checkpoint, fast_kernel
+from ..runtime import fast_kernel, spread
 from .pairs import sum_pairs
 
 
@@ -23,28 +23,26 @@ def measure_borders(
     The step is that of `values` times `gains`, between the means of `depth` pixels, 1 or 2, on
     each side.
     """
-    faces = []
-    for axis in range(labels.ndim):
-        checkpoint()
-        differs, along = np.zeros(labels.shape, bool), labels.swapaxes(0, axis)
-        np.not_equal(along[:-1], along[1:], out=differs.swapaxes(0, axis)[:-1])
-        faces.append(np.flatnonzero(differs))
-    # The pairs go first, with nothing, so that the totals come out in their order.
-    start, n_rows = len(pairs), len(pairs) + sum(map(len, faces))
-    sides, sums = np.empty((n_rows, 2), np.int32), np.zeros((n_rows, 3), f32)
-    sides[:start] = pairs + 1
     flat = values.reshape(len(values), -1)
     gains = np.ones(len(flat), f32) if gains is None else gains
-    for axis, pixels in enumerate(faces):
-        checkpoint()
+    rows_by_label = np.arange(-1, max(labels.max(), pairs.max(initial=0) + 1), dtype=np.int32)
+
+    def across(axis: int, _: int) -> NDArray[f32]:
+        differs, along = np.zeros(labels.shape, bool), labels.swapaxes(0, axis)
+        np.not_equal(along[:-1], along[1:], out=differs.swapaxes(0, axis)[:-1])
+        pixels = np.flatnonzero(differs)
+        # The pairs go first, with nothing, so that the totals come out in their order.
+        start, n_rows = len(pairs), len(pairs) + len(pixels)
+        sides, sums = np.empty((n_rows, 2), np.int32), np.zeros((n_rows, 3), f32)
+        sides[:start] = pairs + 1
         _measure_faces(
             pixels, math.prod(labels.shape[axis + 1 :]), labels.shape[axis], depth > 1,
             labels.ravel(), flat, gains, level, sides[start:], sums[start:],
         )  # fmt: skip
-        start += len(pixels)
-    rows_by_label = np.arange(-1, sides.max(initial=0), dtype=np.int32)
-    sum_pairs(sides, sums, rows_by_label, np.zeros(n_rows, np.int32))
-    return sums[: len(pairs)].copy()
+        sum_pairs(sides, sums, rows_by_label, np.zeros(n_rows, np.int32))
+        return sums[:start]
+
+    return np.sum(spread(across, labels.ndim, 1), axis=0)
 
 
 @fast_kernel

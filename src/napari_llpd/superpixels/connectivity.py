@@ -1,13 +1,13 @@
 """Making superpixels connected, without specks."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from ..runtime import checkpoint, kernel
 from ..runtime.disjoint_sets import find_root
-from .runs import contacts, find_runs, sum_runs
+from .pieces import Pieces, find_pieces
+
+FARTHEST = 1e300
 
 
 def connect(
@@ -17,98 +17,92 @@ def connect(
 
     A piece under `min_size` pixels joins the neighbour that is nearest in mean `values`.
     """
-    runs = find_runs(labels)
-    touching = contacts(runs)
-    pieces = np.arange(len(runs.labels), dtype=np.int32)
-    checkpoint()
-    n_pieces, n_pairs = _number_pieces(runs.labels, touching, pieces)
-    sizes: NDArray[Any] = np.bincount(pieces, np.diff(runs.bounds), n_pieces)
-    sums = sum_runs(values, runs, pieces, n_pieces)
-    parents = np.arange(n_pieces, dtype=np.int32)
-    while n_pairs:
+    pieces = find_pieces(labels, values)
+    return pieces.paint(
+        join_specks(pieces, len(values), min_size), np.empty(labels.shape, np.int32)
+    )
+
+
+def join_specks(pieces: Pieces, n_channels: int, min_size: int) -> NDArray[np.int32]:
+    """The number that `connect` gives each piece, if it sees the first `n_channels` values."""
+    count = len(pieces.labels)
+    sums = pieces.sums.take([*range(n_channels), -1], axis=1)
+    parents, numbers = np.arange(count, dtype=np.int32), np.zeros(count, np.int32)
+    pairs, joins = pieces.touching.copy(), np.empty((count, 2), np.int32)
+    means, nearest = np.empty((count, n_channels)), np.empty(count)
+    _join(pieces.seams, sums, parents)
+    while len(pairs):
         checkpoint()
-        nearest, targets = np.full(n_pieces, np.inf), np.zeros(n_pieces, np.int32)
-        n_pairs = _absorb(touching[:n_pairs], sizes, sums, min_size, parents, nearest, targets)
-    numbers = np.zeros(n_pieces, np.int32)
-    _number_roots(parents, numbers)
-    return runs.paint(numbers[pieces])
+        n_pairs, n_joins = _choose(pairs, sums, min_size, parents, means, nearest, joins)
+        _join(joins[:n_joins], sums, parents)
+        pairs = pairs[:n_pairs]
+    _number_roots(parents, pieces.labels, numbers)
+    return numbers
 
 
 @kernel
-def _number_pieces(
-    labels: NDArray[np.int32], touching: NDArray[np.int32], pieces: NDArray[np.int32]
-) -> tuple[int, int]:
-    """Turn `pieces` into each run's piece, and the start of `touching` into pairs of pieces."""
-    n_pairs = 0
-    for i in range(len(touching)):
-        first, second = touching[i, 0], touching[i, 1]
-        if labels[first] == labels[second]:
-            first, second = find_root(pieces, first), find_root(pieces, second)
-            pieces[max(first, second)] = min(first, second)
-        else:
-            touching[n_pairs, 0], touching[n_pairs, 1] = first, second
-            n_pairs += 1
-    # A parent always comes before its child, so it has its number by then.
-    n_pieces = 1
-    for run in range(len(pieces)):
-        if labels[run] == 0:
-            pieces[run] = 0
-        elif pieces[run] == run:
-            pieces[run] = n_pieces
-            n_pieces += 1
-        else:
-            pieces[run] = pieces[pieces[run]]
-    for i in range(n_pairs):
-        touching[i, 0], touching[i, 1] = pieces[touching[i, 0]], pieces[touching[i, 1]]
-    return n_pieces, n_pairs
-
-
-@kernel
-def _absorb(
+def _choose(
     pairs: NDArray[np.int32],
-    sizes: NDArray[np.float64],
     sums: NDArray[np.float64],
     min_size: int,
-    parents: NDArray[np.int32],
+    roots: NDArray[np.int32],
+    means: NDArray[np.float64],
     nearest: NDArray[np.float64],
-    targets: NDArray[np.int32],
-) -> int:
-    """Join each small piece to one neighbour, and keep the pairs that may still matter."""
+    joins: NDArray[np.int32],
+) -> tuple[int, int]:
+    """Keep the pairs that have a small piece, and list each of those with its nearest neighbour."""
+    n_channels = means.shape[1]
+    for piece in range(len(roots)):
+        nearest[piece] = np.inf if sums[piece, n_channels] < min_size else -1
+        joins[piece, 1] = 0
+        share = 1 / sums[piece, n_channels]
+        for channel in range(n_channels):
+            means[piece, channel] = sums[piece, channel] * share
     n_kept = 0
     for i in range(len(pairs)):
-        first, second = parents[pairs[i, 0]], parents[pairs[i, 1]]
-        if first == second or min(sizes[first], sizes[second]) >= min_size:
-            continue
+        first, second = roots[np.uintp(pairs[i, 0])], roots[np.uintp(pairs[i, 1])]
         pairs[n_kept, 0], pairs[n_kept, 1] = first, second
-        n_kept += 1
+        n_kept += (first != second) & (nearest[np.uintp(first)] + nearest[np.uintp(second)] > 0)
+    for i in range(n_kept):
+        first, second = pairs[i, 0], pairs[i, 1]
         distance = 0.0
-        first_share, second_share = 1 / sizes[first], 1 / sizes[second]
-        for channel in range(sums.shape[1]):
-            gap = sums[first, channel] * first_share - sums[second, channel] * second_share
+        for channel in range(n_channels):
+            gap = means[np.uintp(first), channel] - means[np.uintp(second), channel]
             distance += gap * gap
-        # Taking the first offer whatever its distance means that every round makes progress.
-        if sizes[first] < min_size and (distance < nearest[first] or not targets[first]):
-            nearest[first], targets[first] = distance, second
-        if sizes[second] < min_size and (distance < nearest[second] or not targets[second]):
-            nearest[second], targets[second] = distance, first
-    for piece in range(len(targets)):
-        if targets[piece]:
-            small, target = find_root(parents, np.int32(piece)), find_root(parents, targets[piece])
-            if small != target:
-                parents[small] = target
-                sizes[target] += sizes[small]
-                for channel in range(sums.shape[1]):
-                    sums[target, channel] += sums[small, channel]
-    for piece in range(len(parents)):
-        parents[piece] = find_root(parents, np.int32(piece))
-    return n_kept
+        # Even NaN must beat no offer at all, so that every round makes progress.
+        distance = distance if distance < FARTHEST else FARTHEST
+        for piece, other in ((np.uintp(first), second), (np.uintp(second), first)):
+            joins[piece, 1] += (other - joins[piece, 1]) * (distance < nearest[piece])
+            nearest[piece] = min(nearest[piece], distance)
+    n_joins = 0
+    for piece in range(len(roots)):
+        target = joins[piece, 1]
+        joins[n_joins, 0], joins[n_joins, 1] = piece, target
+        n_joins += target > 0
+    return n_kept, n_joins
 
 
 @kernel
-def _number_roots(roots: NDArray[np.int32], numbers: NDArray[np.int32]) -> None:
+def _join(pairs: NDArray[np.int32], sums: NDArray[np.float64], roots: NDArray[np.int32]) -> None:
+    """Unite each pair under its earliest piece, which gets their `sums`."""
+    for i in range(len(pairs)):
+        first, second = find_root(roots, pairs[i, 0]), find_root(roots, pairs[i, 1])
+        if first != second:
+            first, second = min(first, second), max(first, second)
+            roots[second] = first
+            for column in range(sums.shape[1]):
+                sums[first, column] += sums[second, column]
+    for piece in range(len(roots)):
+        roots[piece] = roots[np.uintp(roots[piece])]
+
+
+@kernel
+def _number_roots(
+    roots: NDArray[np.int32], labels: NDArray[np.int32], numbers: NDArray[np.int32]
+) -> None:
     count = 0
-    for piece in range(1, len(roots)):
-        if numbers[roots[piece]] == 0:
-            count += 1
-            numbers[roots[piece]] = count
-        numbers[piece] = numbers[roots[piece]]
+    for piece in range(len(roots)):
+        is_first = (roots[piece] == piece) & (labels[piece] > 0)
+        count += is_first
+        numbers[piece] = count * is_first
+        numbers[piece] = numbers[np.uintp(roots[piece])]

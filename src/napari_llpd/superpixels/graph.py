@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..runtime import checkpoint, kernel
-from .runs import Runs, contacts, find_runs, row_positions, sum_runs
+from .pairs import sum_pairs
+from .pieces import Pieces, find_pieces
 
 
 class SuperpixelGraph(NamedTuple):
@@ -37,29 +38,25 @@ class Measurements(NamedTuple):
 
 def describe(labels: NDArray[np.int32], values: NDArray[np.float32]) -> SuperpixelGraph:
     """Summarise superpixels numbered from 1 without gaps, over (channels, *spatial) values."""
-    runs = find_runs(labels)
-    count = int(runs.labels.max())
-    sizes, centres = sizes_and_centres(runs, count)
-    means = sum_runs(values, runs, runs.labels, count + 1)[1:] / sizes[:, np.newaxis]
-    touching = contacts(runs)
+    pieces = find_pieces(labels, values)
+    return graph_of(pieces, pieces.labels)
+
+
+def graph_of(pieces: Pieces, numbers: NDArray[np.int32]) -> SuperpixelGraph:
+    """The graph of the superpixels in which the pieces have these numbers."""
     checkpoint()
-    n_pairs = _gather_pairs(
-        touching,
-        runs.labels,
-        sizes,
-        np.full(count, -1, np.int32),
-        np.empty(len(touching), np.int32),
+    sums = np.zeros((numbers.max() + 1, pieces.sums.shape[1]))
+    _add_rows(pieces.sums, numbers, sums)
+    sizes, n_axes = sums[1:, -1].copy(), len(pieces.strips[0].runs.shape)
+    means, centres = (
+        part / sizes[:, np.newaxis]
+        for part in (sums[1:, : -n_axes - 1], sums[1:, -n_axes - 1 : -1])
     )
-    found = touching[:n_pairs]
-    return SuperpixelGraph(sizes, centres, means, found[:, :2].copy(), found[:, 2].astype(float))
-
-
-def sizes_and_centres(runs: Runs, count: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The pixel count and mean position of the labels from 1 to `count`."""
-    moments = np.zeros((count + 1, len(runs.shape) + 1))
-    _sum_positions(runs.bounds, runs.labels, row_positions(runs.shape), runs.shape[-1], moments)
-    sizes = moments[1:, -1].copy()
-    return sizes, moments[1:, :-1] / np.maximum(sizes, 1)[:, np.newaxis]
+    pairs, faces = pieces.touching[:, :2].copy(), pieces.touching[:, 2:].astype(np.float32)
+    count = sum_pairs(pairs, faces, numbers - 1, np.zeros(len(pairs), np.int32))
+    return SuperpixelGraph(
+        sizes, centres, means, pairs[:count].copy(), faces[:count, 0].astype(float)
+    )
 
 
 def cluster_means(
@@ -101,51 +98,9 @@ def _list_neighbours(
 
 
 @kernel
-def _sum_positions(
-    bounds: NDArray[np.intp],
-    labels: NDArray[np.int32],
-    rows: NDArray[np.intp],
-    width: int,
-    moments: NDArray[np.float64],
+def _add_rows(
+    rows: NDArray[np.float64], owners: NDArray[np.int32], sums: NDArray[np.float64]
 ) -> None:
-    n_leading = rows.shape[1]
-    row = 0
-    for run in range(len(labels)):
-        row += bounds[run] == (row + 1) * width
-        length = bounds[run + 1] - bounds[run]
-        for axis in range(n_leading):
-            moments[labels[run], axis] += length * rows[row, axis]
-        moments[labels[run], n_leading] += length * (bounds[run] - row * width + (length - 1) / 2)
-        moments[labels[run], n_leading + 1] += length
-
-
-@kernel
-def _gather_pairs(
-    touching: NDArray[np.int32],
-    labels: NDArray[np.int32],
-    sizes: NDArray[np.float64],
-    heads: NDArray[np.int32],
-    links: NDArray[np.int32],
-) -> int:
-    """Overwrite the start of `touching` with distinct (superpixel, superpixel, faces) rows.
-
-    Among the many contacts of runs, these short lists are up to twice as fast as `sum_pairs`.
-    """
-    n_pairs = 0
-    for i in range(len(touching)):
-        first, second = labels[touching[i, 0]] - 1, labels[touching[i, 1]] - 1
-        if first == second:
-            continue
-        low, high, faces = min(first, second), max(first, second), touching[i, 2]
-        # The smaller one keeps the list: a background can touch every other superpixel.
-        keeper = low if sizes[low] <= sizes[high] else high
-        pair = heads[keeper]
-        while pair >= 0 and touching[pair, 0] + touching[pair, 1] != low + high:
-            pair = links[pair]
-        if pair < 0:
-            touching[n_pairs, 0], touching[n_pairs, 1], touching[n_pairs, 2] = low, high, faces
-            links[n_pairs], heads[keeper] = heads[keeper], n_pairs
-            n_pairs += 1
-        else:
-            touching[pair, 2] += faces
-    return n_pairs
+    for row in range(len(rows)):
+        for column in range(rows.shape[1]):
+            sums[np.uintp(owners[row]), column] += rows[row, column]

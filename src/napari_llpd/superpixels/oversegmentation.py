@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..features.values import FeatureMap, Features, extract_features
-from ..images.artefacts import artefact_notes, without_faulty_lines, without_fills
-from ..images.raster import EmptyImageError, Raster
-from .graph import SuperpixelGraph, describe
+from ..images.artefacts import artefact_notes, without_artefacts
+from ..images.raster import EmptyImageError, Raster, cell_shape
+from .connectivity import join_specks
+from .graph import SuperpixelGraph, describe, graph_of
+from .pieces import Pieces, find_pieces
 from .settings import SuperpixelSettings
-from .slic import slic_labels
+from .slic import slic_clusters, smallest_size
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,9 +23,13 @@ class Oversegmentation:
 
     features: Features
     labels: NDArray[np.int32]
+    #: What the labels were joined from, and each one's label, which spare a pass for the graph.
+    pieces: tuple[Pieces, NDArray[np.int32]] | None = None
 
     @cached_property
     def graph(self) -> SuperpixelGraph:
+        if self.pieces:
+            return graph_of(*self.pieces)
         return describe(self.labels, self.features.values)
 
     @property
@@ -55,7 +61,7 @@ def features_within(
                 "superpixels holds only 0, which is left out; it needs labels from 1"
             )
         raster = replace(raster, mask=inside if raster.mask is None else inside & raster.mask)
-    raster = without_faulty_lines(without_fills(raster))
+    raster = without_artefacts(raster)
     return raster, extract_features(raster, settings), own
 
 
@@ -68,9 +74,12 @@ def divide(
     """Find the superpixels of `features`, or renumber the caller's `own`."""
     if own is None:
         assert settings.region_size is not None
-        return Oversegmentation(
-            features, slic_labels(features, settings.region_size, settings.compactness, anchor)
-        )
+        labels = slic_clusters(features, settings.region_size, settings.compactness, anchor)
+        pieces = find_pieces(labels, features.values)
+        n_seen = len(features.values[: features.feature_map.n_outlining])
+        cell = cell_shape(features.shape, features.aspect, settings.region_size)
+        numbers = join_specks(pieces, n_seen, smallest_size(cell))
+        return Oversegmentation(features, pieces.paint(numbers, labels), (pieces, numbers))
     labels = np.zeros(features.shape, np.int32)
     labels[features.valid] = np.unique(own[features.valid], return_inverse=True)[1] + 1
     return Oversegmentation(features, labels)

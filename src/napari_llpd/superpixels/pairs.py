@@ -38,11 +38,13 @@ def _sum_pairs(
         low, high = min(first, second), max(first, second)
         if low == high or low < 0:
             continue
-        slot = (low * 0x9E3779B1 + high * 0x85EBCA77) >> 8 & last_slot
-        found = slots[slot] - 1
+        # The first try keeps pairs that are near in the image near in memory.
+        step = (low * 0x9E3779B1 + high * 0x85EBCA77) >> 8 | 1
+        slot = (8 * high + low % 7) & last_slot
+        found = slots[np.uintp(slot)] - 1
         while found >= 0 and (pairs[found, 0] != low or pairs[found, 1] != high):
-            slot = (slot + 1) & last_slot
-            found = slots[slot] - 1
+            slot = (slot + step) & last_slot
+            found = slots[np.uintp(slot)] - 1
         if found < 0:
             pairs[count, 0], pairs[count, 1], ranks[count] = low, high, ranks[i]
             for column in range(sums.shape[1]):

@@ -7,27 +7,33 @@ is compared with one candidate in one long loop.
 
 import itertools
 import math
-from functools import lru_cache
-from typing import NamedTuple
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import float32 as f32
+from numpy import uintp
 from numpy.typing import NDArray
 
 from ..features.values import Features
 from ..images.raster import cell_shape
 from ..runtime import checkpoint, fast_kernel, kernel, spread
-from .connectivity import connect
 from .runs import row_positions
 
 # Centres move on a few rows of each cell, different ones in each round.
 N_ROUNDS = 4
 ROWS_PER_AXIS = 3
-CHUNK_PIXELS = 80_000
+CHUNK_PIXELS, CHUNK_CENTRES = 80_000, 8000
 # With less compactness than this many noise levels, noise shatters the superpixels.
 NOISE_COMPACTNESS = 1.5
 SMALLEST_SHARE = 0.25
 NOWHERE = f32(1e15)
+NONE_NEAR = f32(1e29)
+# A row is worked on a span at a time, in whole vectors, in one flat array. Its fixed layout shows
+# the compiler that these parts do not overlap: the distances to three candidates, the least so
+# far, that candidate's slot less the pixel's column, and then each coordinate of the pixels.
+SPAN, VECTOR = 256, 16
+BEFORE, AT, AFTER, LEAST, SLOT, PIXELS = range(0, 6 * SPAN, SPAN)
 
 
 class _Grid(NamedTuple):
@@ -40,10 +46,10 @@ class _Grid(NamedTuple):
     margin: int  # pixels before the first column of cells; negative if the grid overhangs
 
 
-def slic_labels(
+def slic_clusters(
     features: Features, region_size: int, compactness: float, anchor: tuple[int, ...] | None = None
 ) -> NDArray[np.int32]:
-    """Connected superpixels, numbered from 1 in scan order; 0 where a pixel is not valid.
+    """A number for each pixel's centre, or 0 where it is not valid. A cluster may be in pieces.
 
     A cell begins at the `anchor`, a pixel of the whole image. Without one, the grid is centred.
     """
@@ -65,22 +71,25 @@ def slic_labels(
     sums = np.zeros((n_bands, n_neighbours * grid.n_columns, centres.shape[2] + 1), f32)
     labels = np.empty(valid.shape, np.int32)
 
-    def assign(stride: int, phase: int, is_last: bool) -> None:
-        def assign_bands(start: int, stop: int) -> None:
-            _assign(
-                values, valid, row_places, column_places, grid.band_starts, grid.band_rows,
-                grid.band_neighbours, grid.steps[-1], grid.margin, centres,
-                start, stop, stride, phase, is_last, sums, labels,
-            )  # fmt: skip
-
-        spread(assign_bands, n_bands, CHUNK_PIXELS * n_bands // valid.size + 1)
-
     stride = _row_stride(grid.steps)
+
+    def assign(round_: int, start: int, stop: int) -> None:
+        phase = stride // 2 + round_ * _coprime(stride, round(0.38 * stride))
+        _assign(
+            values, valid, row_places, column_places, grid.band_starts, grid.band_rows,
+            grid.band_neighbours, grid.steps[-1], grid.margin, centres,
+            start, stop, stride if round_ < N_ROUNDS else 1, phase, round_, sums, labels,
+        )  # fmt: skip
+
+    def move(start: int, stop: int) -> None:
+        _move_centres(sums.ravel(), grid.band_neighbours, start, stop, centres)
+
+    chunk = CHUNK_PIXELS * n_bands // valid.size + 1
     for round_ in range(N_ROUNDS):
-        assign(stride, stride // 2 + round_ * _coprime(stride, round(0.38 * stride)), False)
-        _move_centres(sums, grid.band_neighbours, centres)
-    assign(1, 0, True)
-    return connect(labels.reshape(shape), seen, smallest_size(grid.steps))
+        spread(partial(assign, round_), n_bands, chunk)
+        spread(move, n_bands, CHUNK_CENTRES // grid.n_columns)
+    spread(partial(assign, N_ROUNDS), n_bands, chunk)
+    return labels.reshape(shape)
 
 
 def smallest_size(cell: tuple[int, ...]) -> int:
@@ -138,7 +147,7 @@ def _assign(
     stop: int,
     stride: int,
     phase: int,
-    is_last: bool,
+    round_: int,
     sums: NDArray[f32],
     labels: NDArray[np.int32],
 ) -> None:
@@ -150,92 +159,148 @@ def _assign(
     n_columns, n_coordinates = centres.shape[1:]
     n_neighbours = band_neighbours.shape[1]
     # Two cells of padding on each side, for the margin and for the candidates beyond it.
-    laid_out = np.empty((n_neighbours * n_coordinates, (n_columns + 4) * step), f32)
-    pixels = np.empty((n_coordinates, width), f32)
-    distances, nearest = np.empty(width, f32), np.empty(width, f32)
-    cells, own, slots = (
-        np.empty(width, np.int32),
-        np.empty(width, np.int32),
-        np.empty(width, np.int32),
-    )
+    length = (n_columns + 4) * step + VECTOR
+    lines = np.empty(n_neighbours * n_coordinates * length, f32)
+    work = np.empty(PIXELS + n_coordinates * SPAN, f32)
+    columns, slots = np.empty(length, np.int32), np.empty(SPAN, np.int32)
     slot_labels = np.empty(n_neighbours * n_columns, np.int32)
-    for x in range(width):
-        pixels[n_coordinates - 1, x] = column_places[x]
-        cells[x] = (x - margin) // step
-        own[x] = n_neighbours // 2 * n_columns + min(max(cells[x], 0), n_columns - 1)
+    laid_out = np.empty(n_neighbours, np.int32)
+    for x in range(length):
+        columns[x] = x // step - 2
+    for x in range(len(work)):
+        work[x] = 0
+    for place in range(n_neighbours):
+        laid_out[place] = -1
 
     for band in range(start, stop):
         for neighbour in range(n_neighbours):
             source = band_neighbours[band, neighbour]
             for column in range(n_columns):
                 slot_labels[neighbour * n_columns + column] = source * n_columns + column + 1
-            for coordinate in range(n_coordinates if source >= 0 else 0):
-                line = laid_out[neighbour * n_coordinates + coordinate]
-                for column in range(-2, n_columns + 2):
-                    inside = 0 <= column < n_columns
-                    value = centres[source, column, coordinate] if inside else NOWHERE
-                    for x in range(np.uintp((column + 2) * step), np.uintp((column + 3) * step)):
-                        line[x] = value
+            # Two of every three were laid out for the band before, and stay in their places.
+            place = neighbour // 3 * 3 + source % 3
+            if round_ and source >= 0 and laid_out[place] != source:
+                laid_out[place] = source
+                for k in range(n_coordinates):
+                    line = uintp((place * n_coordinates + k) * length)
+                    for x in range(uintp(length)):
+                        cell = columns[x]
+                        is_cell = 0 <= cell < n_columns
+                        lines[line + x] = centres[source, uintp(cell), k] if is_cell else NOWHERE
 
-        for index in range(band_starts[band] + phase % stride, band_starts[band + 1], stride):
-            row = band_rows[index]
-            for channel in range(n_channels):
-                for x in range(width):
-                    pixels[channel, x] = values[channel, row, x]
-            for axis in range(row_places.shape[1]):
-                place = row_places[row, axis]
-                for x in range(width):
-                    pixels[n_channels + axis, x] = place
-            for x in range(width):
-                distances[x], nearest[x], slots[x] = 0, f32(1e29), own[x]
+        for left in range(0, width, SPAN):
+            count = min(SPAN, width - left)
+            for index in range(band_starts[band] + phase % stride, band_starts[band + 1], stride):
+                row = band_rows[index]
+                for channel in range(n_channels):
+                    to = uintp(PIXELS + channel * SPAN)
+                    for x in range(uintp(count)):
+                        work[to + x] = values[channel, row, uintp(left) + x]
+                for axis in range(row_places.shape[1]):
+                    to, row_place = (
+                        uintp(PIXELS + (n_channels + axis) * SPAN),
+                        row_places[row, axis],
+                    )
+                    for x in range(uintp(count)):
+                        work[to + x] = row_place
+                for x in range(uintp(count)):
+                    work[uintp(len(work) - SPAN) + x] = column_places[uintp(left) + x]
+                    work[uintp(LEAST) + x] = NONE_NEAR
 
-            for candidate in range(3 * n_neighbours):
-                neighbour, shift = candidate // 3, candidate % 3 - 1
-                if band_neighbours[band, neighbour] < 0:
+                for neighbour in range(n_neighbours if round_ else 0):
+                    source = band_neighbours[band, neighbour]
+                    if source >= 0:
+                        place = neighbour // 3 * 3 + source % 3
+                        begin = place * n_coordinates * length + left + step - margin
+                        _compare(lines, begin, step, length, count, neighbour * n_columns, work)
+
+                for x in range(uintp(count)):
+                    column = columns[uintp(left + 2 * step - margin) + x]
+                    own = n_neighbours // 2 * n_columns + min(max(column, 0), n_columns - 1)
+                    found = column + np.int32(work[uintp(SLOT) + x])
+                    slots[x] = found if work[uintp(LEAST) + x] < NONE_NEAR else own
+                if round_ == N_ROUNDS:
+                    for x in range(uintp(count)):
+                        at = uintp(left) + x
+                        labels[row, at] = slot_labels[uintp(slots[x])] * valid[row, at]
                     continue
-                offset = np.uintp((shift + 2) * step - margin)
-                for coordinate in range(n_coordinates):
-                    table_row = neighbour * n_coordinates + coordinate
-                    for x in range(np.uintp(width)):
-                        gap = pixels[coordinate, x] - laid_out[table_row, x + offset]
-                        distances[x] += gap * gap
-                first_slot = np.int32(neighbour * n_columns + shift)
-                for x in range(width):
-                    distance, least = distances[x], nearest[x]
-                    slot, held = np.int32(cells[x] + first_slot), slots[x]
-                    slots[x] = held ^ ((held ^ slot) & -np.int32(distance < least))
-                    nearest[x] = min(distance, least)
-                    distances[x] = 0
+                # Not in order, or each addition would wait for the one before.
+                for first in range(VECTOR):
+                    for x in range(first, count, VECTOR):
+                        if valid[row, uintp(left + x)]:
+                            slot = uintp(slots[uintp(x)])
+                            sums[band, slot, uintp(n_coordinates)] += f32(1)
+                            for k in range(3):
+                                sums[band, slot, k] += work[uintp(PIXELS + k * SPAN + x)]
+                            for k in range(3, n_coordinates):
+                                sums[band, slot, k] += work[uintp(PIXELS + k * SPAN + x)]
 
-            if is_last:
-                for x in range(width):
-                    labels[row, x] = slot_labels[np.uintp(slots[x])] * valid[row, x]
-                continue
-            for x in range(width):
-                if valid[row, x]:
-                    taken = np.uintp(slots[x])
-                    for coordinate in range(n_coordinates):
-                        sums[band, taken, coordinate] += pixels[coordinate, x]
-                    sums[band, taken, n_coordinates] += f32(1)
+
+@fast_kernel
+def _compare(
+    lines: NDArray[f32],
+    begin: int,
+    step: int,
+    length: int,
+    count: int,
+    slot: int,
+    work: NDArray[f32],
+) -> None:
+    """Offer each pixel of a span the centres before it, at it and after it in one band."""
+    count, one, two = -(-count // VECTOR) * VECTOR, uintp(step), uintp(2 * step)
+    for k in range(3, (len(work) - PIXELS) // SPAN):
+        own, line = uintp(PIXELS + k * SPAN), uintp(begin + k * length)
+        for x in range(count):
+            value, at = work[own + uintp(x)], line + uintp(x)
+            work[BEFORE + x] += (value - lines[at]) ** 2
+            work[AT + x] += (value - lines[at + one]) ** 2
+            work[AFTER + x] += (value - lines[at + two]) ** 2
+
+    # Every image has three coordinates, and they go with the choice in one pass.
+    a, b, c = uintp(begin), uintp(begin + length), uintp(begin + 2 * length)
+
+    def square(x: int, at: Any) -> Any:
+        return (
+            (work[PIXELS + x] - lines[a + at]) ** 2
+            + (work[PIXELS + SPAN + x] - lines[b + at]) ** 2
+            + (work[PIXELS + 2 * SPAN + x] - lines[c + at]) ** 2
+        )
+
+    for x in range(count):
+        least, nearest = work[LEAST + x], work[SLOT + x]
+        distance = work[BEFORE + x] + square(x, uintp(x))
+        least, nearest = min(distance, least), f32(slot - 1) if distance < least else nearest
+        distance = work[AT + x] + square(x, uintp(x) + one)
+        least, nearest = min(distance, least), f32(slot) if distance < least else nearest
+        distance = work[AFTER + x] + square(x, uintp(x) + two)
+        work[SLOT + x] = f32(slot + 1) if distance < least else nearest
+        work[LEAST + x] = min(distance, least)
+        work[BEFORE + x] = work[AT + x] = work[AFTER + x] = 0
 
 
 @kernel
 def _move_centres(
-    sums: NDArray[f32], band_neighbours: NDArray[np.intp], centres: NDArray[f32]
+    sums: NDArray[f32],
+    band_neighbours: NDArray[np.intp],
+    start: int,
+    stop: int,
+    centres: NDArray[f32],
 ) -> None:
-    """Move each centre that has pixels to their mean, and clear the sums."""
-    n_bands, n_columns, n_coordinates = centres.shape
-    n_neighbours = band_neighbours.shape[1]
-    total = np.empty(n_coordinates + 1, f32)
-    for band in range(n_bands):
+    """Move each centre of some bands that has pixels to their mean, and clear its sums."""
+    n_columns, n_coordinates = centres.shape[1:]
+    n_neighbours, size = band_neighbours.shape[1], n_coordinates + 1
+    totals = np.empty(n_columns * size, f32)
+    for band in range(start, stop):
+        for at in range(len(totals)):
+            totals[at] = 0
+        for neighbour in range(n_neighbours):
+            source = band_neighbours[band, neighbour]
+            if source >= 0:
+                begin = uintp(((source + 1) * n_neighbours - 1 - neighbour) * len(totals))
+                for at in range(uintp(len(totals))):
+                    totals[at] += sums[begin + at]
+                    sums[begin + at] = 0
         for column in range(n_columns):
-            for coordinate in range(n_coordinates + 1):
-                total[coordinate] = 0
-            for neighbour in range(n_neighbours):
-                source = band_neighbours[band, neighbour]
-                slot = (n_neighbours - 1 - neighbour) * n_columns + column
-                for coordinate in range(n_coordinates + 1 if source >= 0 else 0):
-                    total[coordinate] += sums[source, slot, coordinate]
-                    sums[source, slot, coordinate] = 0
-            for coordinate in range(n_coordinates if total[n_coordinates] else 0):
-                centres[band, column, coordinate] = total[coordinate] / total[n_coordinates]
+            count = totals[column * size + n_coordinates]
+            for k in range(n_coordinates if count else 0):
+                centres[band, column, k] = totals[uintp(column * size + k)] / count

@@ -45,7 +45,7 @@ class _Stored(NamedTuple):
     def unpack(self) -> NDArray[np.int32]:
         lengths, steps = np.frombuffer(zlib.decompress(self.packed), np.int32).reshape(2, -1)
         runs = Runs(self.tile.shape, np.r_[0, lengths.cumsum()], steps.cumsum(dtype=np.int32))
-        return runs.paint(self.labels[runs.labels])
+        return runs.paint(self.labels)
 
 
 def _pack(runs: Runs) -> bytes:
