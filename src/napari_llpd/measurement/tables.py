@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..images.cube import Cube
+from ..images.frames import LOADED_VALUES
 from ..images.raster import ChannelAxis, Raster
 from ..runtime import map_with_progress
 from .frames import paired_frames
@@ -94,6 +95,10 @@ def measure(
 
     def frame_table(frame: tuple[Any, Raster]) -> "pd.DataFrame":
         frame_labels, raster = frame
+        if len(frames) > 1 and raster.data.size <= LOADED_VALUES:
+            raster = raster.loaded() if wanted else raster
+            if not isinstance(frame_labels, np.ndarray):
+                frame_labels = frame_labels.compute()
         if spacing is not None:
             raster = replace(raster, calibration=raster.calibration._replace(transform=None))
         return as_table(label_moments(frame_labels, raster, bool(wanted)), raster, names, wanted)
