@@ -16,6 +16,7 @@ Cost = Callable[[NDArray[f32], NDArray[np.int32], NDArray[f32]], NDArray[f32]]
 SHARE = 0.15
 # After its first merge of a round, a region takes more only while it has grown less than this.
 GROWTH = 0.1
+FULL_HASTE = 3
 
 
 class Merges(NamedTuple):
@@ -43,6 +44,7 @@ def merge_regions(
     cost: Cost,
     haste: float = 1,
     all_meet_at: int = 0,
+    hurried_above: float = np.inf,
 ) -> Merges:
     """Merge adjacent regions, cheapest first, until only the graph's components are left.
 
@@ -62,6 +64,8 @@ def merge_regions(
     all_meet_at
         Once only so many regions are left, every two are a pair, with a border of zeros if they
         had none. Rounds then consider few pairs each.
+    hurried_above
+        While more regions than this are left, the haste is `FULL_HASTE`.
 
     Notes
     -----
@@ -85,17 +89,23 @@ def merge_regions(
             originals = np.r_[originals, added]
             n_pairs, have_met = sum_pairs(pairs, borders, owners, ranks), True
         prices = cost(regions, pairs[:n_pairs], borders[:n_pairs])
-        order = prices.argsort()
         if n_merges == 0:
+            order = prices.argsort()
             originals = pairs[order]
             ranks[order] = np.arange(n_pairs)
-        considered = SHARE * (count - n_merges if have_met else haste * n_pairs)
+        pace = FULL_HASTE if count - n_merges > hurried_above else haste
+        considered = 1 + int(SHARE * (count - n_merges if have_met else pace * n_pairs))
         n_merges = _merge_round(
-            order[: int(considered) + 1], pairs, prices, ranks, regions, np.zeros(count, f32),
+            _cheapest(prices, considered), pairs, prices, ranks, regions, np.zeros(count, f32),
             owners, latest, parents, leg_ranks, costs, n_merges,
         )  # fmt: skip
         n_pairs = sum_pairs(pairs[:n_pairs], borders, owners, ranks)
     return Merges(originals[leg_ranks[:n_merges]], costs[:n_merges], parents[:n_merges])
+
+
+def _cheapest(prices: NDArray[f32], count: int) -> NDArray[np.intp]:
+    chosen = prices.argpartition(min(count, len(prices)) - 1)[:count]
+    return chosen.take(prices.take(chosen).argsort())
 
 
 @kernel

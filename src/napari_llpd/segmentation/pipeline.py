@@ -28,7 +28,8 @@ def segment_raster(
     """Segment one image with resolved settings."""
     if superpixels is None:
         _check_limits(raster, settings)
-    settings = replace(settings, tile_size=_tile_size(raster, settings, superpixels))
+    if (tile_size := _tile_size(raster, settings, superpixels)) != settings.tile_size:
+        settings = replace(settings, tile_size=tile_size)
     divided = divide_image(
         raster, settings, partial(_analysis, settings, raster.shape), superpixels
     )

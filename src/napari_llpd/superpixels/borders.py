@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from ..runtime import fast_kernel, spread
 from .pairs import sum_pairs
 
+CHUNK_PIXELS = 80_000
+
 
 def measure_borders(
     labels: NDArray[np.int32],
@@ -27,7 +29,7 @@ def measure_borders(
     gains = np.ones(len(flat), f32) if gains is None else gains
     rows_by_label = np.arange(-1, max(labels.max(), pairs.max(initial=0) + 1), dtype=np.int32)
 
-    def across(axis: int, _: int) -> NDArray[f32]:
+    def across(axis: int) -> NDArray[f32]:
         differs, along = np.zeros(labels.shape, bool), labels.swapaxes(0, axis)
         np.not_equal(along[:-1], along[1:], out=differs.swapaxes(0, axis)[:-1])
         pixels = np.flatnonzero(differs)
@@ -42,7 +44,8 @@ def measure_borders(
         sum_pairs(sides, sums, rows_by_label, np.zeros(n_rows, np.int32))
         return sums[:start]
 
-    return np.sum(spread(across, labels.ndim, 1), axis=0)
+    chunk = CHUNK_PIXELS // labels.size
+    return sum(spread(lambda *axes: sum(map(across, range(*axes))), labels.ndim, chunk))
 
 
 @fast_kernel

@@ -40,6 +40,8 @@ WEIGHTS = {
 
 # Rounds of merging are this share of their usual size. In larger ones the order is less steady.
 HASTE = 0.5
+# Among more regions than this, each is so small that the order hardly matters.
+HURRIED_ABOVE = 10_000
 # Covering and PRI on BSDS500 train are both near their best at these heights.
 AUTOMATIC_HEIGHTS = {"values": 0.45, "texture": 0.4, "dinov2": 0.4}
 # A clear gap between heights counts only above this one.

@@ -29,6 +29,7 @@ from .constants import (
     FAINTEST,
     GAP_REACH,
     HASTE,
+    HURRIED_ABOVE,
     SMALLEST_MEAN_AREA,
     WEIGHTS,
 )
@@ -84,7 +85,9 @@ class Regions(Method):
     def legs(self) -> Legs:
         graph, gains = self.graph, channel_gains(self.summary.feature_map)
         weights = np.array(WEIGHTS[self._kind], np.float32)
-        merges = merge_regions(*self.sums(), partial(log_odds, weights), HASTE)
+        merges = merge_regions(
+            *self.sums(), partial(log_odds, weights), HASTE, hurried_above=HURRIED_ABOVE
+        )
         chances = (1 + np.tanh(merges.heights().astype(float) / 2)) / 2
         return join_islands(Legs(merges.legs, chances), graph.sizes, graph.means * gains)
 

@@ -10,6 +10,8 @@ from .constants import FAR_COLOUR, PALETTE_ROUNDS, PALETTE_SPREAD, SOFTNESS
 
 N_COLOURS = 32
 SAMPLE_SIZE = 4096
+# Of the nearest two entries, the later one moves, so that rounding cannot decide.
+_NOT_EARLIER = np.triu(np.full((N_COLOURS, N_COLOURS), np.inf, f32))
 
 
 def colour_shares(colours: NDArray[np.float64]) -> NDArray[f32]:
@@ -35,15 +37,16 @@ def colour_shares(colours: NDArray[np.float64]) -> NDArray[f32]:
 def _add_far_colours(colours: NDArray[f32], palette: NDArray[f32]) -> None:
     """Move the most crowded entries to colours that are far from all, as in a chart of many."""
     lengths = np.square(colours).sum(axis=1)
+    squares = np.square(palette).sum(axis=1, keepdims=True) - 2 * palette @ colours.T
     for _ in range(N_COLOURS // 4):
-        own = np.square(palette).sum(axis=1, keepdims=True)
-        squares = (own - 2 * palette @ colours.T).min(axis=0) + lengths
-        if squares.max() < FAR_COLOUR**2:
+        nearest = squares.min(axis=0) + lengths
+        far = nearest.argmax()
+        if nearest[far] < FAR_COLOUR**2:
             break
-        gaps = own - 2 * palette @ palette.T + own.T
-        # Of the nearest two, the later one moves, so that rounding cannot decide.
-        gaps[np.triu_indices(N_COLOURS)] = np.inf
-        palette[gaps.min(axis=1).argmin()] = colours[squares.argmax()]
+        products = palette @ palette.T
+        own = products.diagonal()
+        moved = (own[:, np.newaxis] - 2 * products + own + _NOT_EARLIER).argmin() // N_COLOURS
+        palette[moved], squares[moved] = colours[far], lengths[far] - colours @ (2 * colours[far])
 
 
 @cache
