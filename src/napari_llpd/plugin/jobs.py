@@ -157,7 +157,8 @@ class JobRunner(QObject):
                 value, error = job._outcome
                 if error:
                     raise error
-                job.started, job.kind = time.perf_counter(), ""
+                # It runs until its result is in place, but no longer as one of its kind.
+                job.kind = ""
                 job.done(value)
         except Exception as error:
             if job.is_protected:

@@ -2,9 +2,11 @@
 
 Only the rows whose name holds one of the words are run. Times are in milliseconds, and are medians
 of warm runs. "API" is the plain call; "shown" is from the click until the result is drawn; "stall"
-is the longest that the event loop was kept waiting on a rerun; "first" is the same when the layer
-is new, and "napari" when napari alone adds a copy of that layer; "cancel" is from the click until
-the worker has stopped, the worst of three moments.
+is the longest that the event loop was kept waiting on a rerun; "cancel" is from the click until
+the worker has stopped, the worse of two moments. Classify has a command of its own.
+
+`--new-layers` adds the stall when the result's layers are new, and that when napari alone adds
+copies of them.
 
 `--first` times the first Run on a new computer instead: with nothing compiled, 20 s after the
 widget has opened. Its stall is the longest in those 20 s.
@@ -26,7 +28,7 @@ import dask.array as da
 import napari
 import numpy as np
 import tifffile
-from qtpy.QtCore import Qt, QTimer
+from qtpy.QtCore import QEventLoop, Qt, QTimer
 from scipy import ndimage
 from skimage import data
 
@@ -230,8 +232,11 @@ def longest_stall(action):
 def until_shown(widget, press):
     """Any job that follows the first, such as one that fills a table, is not waited for."""
     press(widget)
-    job = widget.jobs.current
-    wait_until(lambda: widget.jobs.current is not job)
+    # Polling would take Python's lock from the worker.
+    job, loop = widget.jobs.current, QEventLoop()
+    widget.jobs.changed.connect(loop.quit)
+    while widget.jobs.current is job:
+        loop.exec()
     pause(0)
 
 
@@ -246,7 +251,7 @@ def cancel_latency(widget, press, delay):
     return seconds(lambda: (widget.cancel(), settle(widget)))
 
 
-def measure(viewer, case, repeats):
+def measure(viewer, case, repeats, times_new_layers):
     call = case.prepare(viewer)
     widget, n_inputs = dock(viewer, case.widget), len(viewer.layers)
     case.set_up(widget)
@@ -265,22 +270,20 @@ def measure(viewer, case, repeats):
             viewer.add_layer(layer)
 
     stalls = []
-    for action in (add_copies, partial(until_idle, widget, case.press)):
+    for action in (add_copies, partial(until_idle, widget, case.press)) * times_new_layers:
         remove_layers(viewer, n_inputs)
         settle(widget)
         stalls.append(longest_stall(action))
-    shown = []
-
-    def rerun():
+    shown, again = [], []
+    for _ in range(repeats):
         shown.append(seconds(lambda: until_shown(widget, case.press)))
         settle(widget)
-
-    again = [longest_stall(rerun) for _ in range(repeats)]
-    cancel = max(cancel_latency(widget, case.press, share * api) for share in (0.1, 0.4, 0.7))
+        again.append(longest_stall(lambda: until_idle(widget, case.press)))
+    cancel = max(cancel_latency(widget, case.press, share * api) for share in (0.2, 0.7))
     viewer.window.remove_dock_widget(widget.native)
     close(widget)
     remove_layers(viewer)
-    return api, median(shown), median(again), stalls[1], stalls[0], cancel
+    return api, median(shown), median(again), cancel, *stalls[::-1]
 
 
 def first_run(viewer, case):
@@ -297,6 +300,7 @@ def main():
     parser.add_argument("words", nargs="*")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--first", action="store_true")
+    parser.add_argument("--new-layers", action="store_true")
     options = parser.parse_args()
     names = [name for name in CASES if any(word in name for word in options.words or [""])]
     if options.first and "NUMBA_CACHE_DIR" not in os.environ:
@@ -311,10 +315,10 @@ def main():
         shown, stall = first_run(viewer, CASES[names[0]])
         print(f"{names[0]}: shown after {1000 * shown:.0f}, stall {1000 * stall:.0f}", flush=True)
     else:
-        print("| Widget, input | API | Shown | Stall | First | napari | Cancel |")
-        print("|---|" + "--:|" * 6)
+        columns = ["API", "Shown", "Stall", "Cancel", *["New", "napari"] * options.new_layers]
+        print("| Widget, input |", " | ".join(columns), "|\n|---|" + "--:|" * len(columns))
         for name in names:
-            figures = measure(viewer, CASES[name], options.repeats)
+            figures = measure(viewer, CASES[name], options.repeats, options.new_layers)
             print(f"| {name} |", " | ".join(f"{1000 * s:.0f}" for s in figures), "|", flush=True)
     viewer.close()
 

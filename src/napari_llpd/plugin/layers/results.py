@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from napari.layers import Layer
 
-from .classes import name_features, set_class_names
+from .classes import class_names, name_features, set_class_names
 from .description import level_shapes, levels
 from .geometry import Layout, face_picture, transforms
 from .outputs import Output
@@ -51,7 +51,7 @@ def place(
                 return overwrite(layer, source, output, metadata)
             # A layer cannot change its axes. It is hidden, since napari's canvas can crash when one
             # layer is removed and another added before it next draws.
-            layer.visible = layer.visible and not is_whole
+            set_visible(layer, layer.visible and not is_whole)
     if layer is not None:
         layer.llpd_record.owner = None
     return _add(viewer, owner, source, output, metadata)
@@ -72,17 +72,26 @@ def overwrite(layer: Layer, source: Source, output: Output, metadata: dict[str, 
     if output.layout is Layout.STACK:
         placement["units"] = (layer.units[0], *placement["units"][1:])
     moved = {k: v for k, v in placement.items() if not np.array_equal(v, record.transforms[k])}
-    if "contrast_limits" in output.state:
-        layer.contrast_limits_range = output.state["contrast_limits"]
-    for name, value in (moved | output.state).items():
+    state = dict(output.state)
+    if tuple(getattr(layer, "contrast_limits", ())) == state.get("contrast_limits"):
+        del state["contrast_limits"]
+    if "contrast_limits" in state:
+        layer.contrast_limits_range = state["contrast_limits"]
+    for name, value in (moved | state).items():
         setattr(layer, name, value)
-    if output.names is not None:
+    if output.names is not None and output.names != class_names(layer.features):
         set_class_names(layer, output.names)
     record.transforms = placement
     _note(layer, source, output)
     if was_edited:
         record.features = features
     return layer
+
+
+def set_visible(layer: Layer, is_visible: bool) -> None:
+    """napari would slice and draw the layer afresh even if nothing changed."""
+    if layer.visible != is_visible:
+        layer.visible = is_visible
 
 
 def discard(viewer: Any, layer: Layer | None) -> None:

@@ -22,6 +22,7 @@ from ...layers.classes import class_colours, class_names
 from ...layers.display import blank, check_drawable, fill
 from ...layers.outputs import Output, image_output
 from ...layers.ownership import record_of
+from ...layers.results import set_visible
 from ...layers.source import Source
 from ..panel import ImagePanel, counted
 
@@ -109,7 +110,7 @@ class UnmixFold(Fold):
         owner.source = owner.source or source
         layers = owner.show_outputs(outputs, {"endmembers": library}, source)
         for layer in layers:
-            layer.visible = True
+            set_visible(layer, True)
         roles = {record.role for record in map(record_of, owner.viewer.layers) if record}
         for role in roles - {output.role for output in outputs}:
             if role.startswith(_SHARE):

@@ -18,6 +18,7 @@ from ...layers.description import level_under
 from ...layers.edits import EditWatcher
 from ...layers.outputs import Output
 from ...layers.ownership import covers_series
+from ...layers.results import set_visible
 from ..panel import ImagePanel, counted
 from .classes import ClassChoice, objects_output
 from .selection import Selection
@@ -234,7 +235,8 @@ class MeasureWidget(ImagePanel):
             output, counts = found
             (objects,) = self.show_outputs([output], {"settings": settings}, source)
             self._origins[objects.unique_id] = layer.unique_id
-            objects.visible, layer.visible = True, False
+            set_visible(objects, True)
+            set_visible(layer, False)
             self.measured.value = objects
             frames = f" in {len(counts)} frames" * (len(counts) > 1)
             self.finish(f"Found {counted(sum(counts), 'object')}{frames}")

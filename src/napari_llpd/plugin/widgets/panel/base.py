@@ -208,7 +208,8 @@ class Panel(Container):
     def _show_progress(self) -> None:
         job = self.jobs.current
         (self._timer.stop if job is None else self._timer.start)()
-        if job is not None and job.kind != "run" and job.seconds < _QUIET_SECONDS:
+        is_quick = job is not None and job.kind != "run" and job.seconds < _QUIET_SECONDS
+        if is_quick or (job is not None and not job.kind):
             job = None
         self.cancel_button.enabled = job is not None
         self.progress.setVisible(job is not None and job.seconds >= _QUIET_SECONDS)

@@ -17,7 +17,7 @@ from ...controls.paths import ask_where_to_save, folder_of
 from ...controls.picker import SourcePicker
 from ...layers.outputs import Output
 from ...layers.ownership import find, image_of, is_ours, record_of
-from ...layers.results import discard, place
+from ...layers.results import discard, place, set_visible
 from ...layers.source import Source
 from ...warm_up import USUAL_IMAGES, dry_run
 from .base import Panel
@@ -182,8 +182,7 @@ class ImagePanel(Panel):
     def show_result(self, output: Output, metadata: dict[str, Any]) -> None:
         """Show the main output, even if the user had hidden the last."""
         (layer,) = self.show_outputs([output], metadata)
-        if not layer.visible:  # napari would draw it afresh even if nothing changed
-            layer.visible = True
+        set_visible(layer, True)
 
     def frame_index(self) -> int:
         """Which of the result's frames is on show."""
