@@ -103,7 +103,8 @@ def main(root, parts):
     images = write_images(root / "first", 1, 256)
     for label in commands.values():
         in_python(label, images)
-    print_table(["Command", "Input", "Shell", "Python session"], times(root, commands, parts))
+    if parts != ["memory"]:
+        print_table(["Command", "Input", "Shell", "Python session"], times(root, commands, parts))
     if "memory" in parts:
         print_table(
             ["Files of 256²", "Frames in each", "`segment`", "`apply`"], peaks(root, commands)

@@ -15,6 +15,7 @@ from ..runtime import map_with_progress
 from .frames import paired_frames
 from .geometry import geometry_columns
 from .moments import Moments, label_moments
+from .spectra.scale import calibration
 from .statistics import channel_names
 
 if TYPE_CHECKING:
@@ -146,8 +147,7 @@ def _intensity_columns(
     """The stored values, and then the physical ones where a file says how they differ."""
     if not intensities:
         return {}
-    gains = np.asarray(1.0 if raster.gains is None else raster.gains)
-    offsets = np.asarray(0.0 if raster.offsets is None else raster.offsets)
+    gains, offsets = calibration(raster)
     scales: dict[str, Any] = {"": (1.0, 0.0)}
     if np.any(gains != 1) or np.any(offsets != 0):
         scales["calibrated "] = gains, offsets
