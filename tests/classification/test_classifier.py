@@ -39,7 +39,8 @@ def test_labels_are_the_painted_numbers_and_painted_pixels_keep_theirs():
     classifier = nl.Classifier().fit(image, strokes)
     labels = classifier.predict(image)
     assert classifier.classes == (3, 70_000)
-    assert agreement(labels, numbers[classes]) > 0.98
+    # The stray point takes its surroundings with it.
+    assert agreement(labels[:, 25:], numbers[classes][:, 25:]) > 0.99
     assert np.array_equal(labels[strokes > 0], strokes[strokes > 0])
     assert np.array_equal(classifier.strokes_on(image), strokes)
     assert not classifier.strokes_on(image + 1).any()

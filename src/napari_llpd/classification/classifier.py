@@ -14,7 +14,9 @@ from ..images.cube import Cube
 from ..images.frames import Frames
 from ..images.palette import label_colour
 from ..images.raster import EmptyImageError, Raster
+from ..images.stacking import stacked
 from ..runtime import map_with_progress, single_threaded_blas
+from ..tiling.scheduling import computed
 from ..tiling.windows import automatic_tile_size
 from . import storage
 from .learning.lessons import MOST_CLASSES, Lesson, classes_of, learn
@@ -140,8 +142,7 @@ class Classifier:
         prepared = self._prepared(image, mask, keywords, self._reading)
         reading = self._reading or prepared.own_reading(self.settings)
         if len(prepared.raster.shape) <= reading.layout.n_axes:
-            view = prepared.view(reading)
-            _ = view.unpainted, view.paths, prepared.digest
+            prepared.measure(reading)
         return prepared
 
     def predict(
@@ -208,14 +209,16 @@ class Classifier:
             image, given, mask = example
             prepared = self._prepared(image, mask, keywords, reading, getattr(given, "shape", None))
             strokes = read_strokes(given, prepared.raster)
-            if not len(strokes.starts) and not self._lessons:
+            if len(strokes.starts):
+                _check_count(np.union1d(strokes.labels, classes_of(list(lessons.values()))))
+                reading = reading or prepared.own_reading(self.settings)
+                prepared.measure(reading, strokes)
+            elif not self._lessons:
                 return
             if prepared.digest in painted:
                 strokes = joined([painted[prepared.digest], strokes])
             painted[prepared.digest] = strokes
-            if len(strokes.starts):
-                _check_count(np.union1d(strokes.labels, classes_of(list(lessons.values()))))
-                reading = reading or prepared.own_reading(self.settings)
+            if reading and len(strokes.starts):
                 lessons[prepared.digest] = prepared.lesson(reading, strokes)
                 recent = None if prepared is image else prepared.kept_view()
             else:
@@ -287,16 +290,17 @@ class Classifier:
 
         def result(index: int) -> Any:
             raster = part(index).loaded() if is_small else part(index)
+            return self._result(output, PreparedImage(raster, noun, self.settings))
+
+        def lazy_result(index: int) -> Any:
             try:
-                return self._result(output, PreparedImage(raster, noun, self.settings))
+                return result(index)
             except EmptyImageError:
                 return np.broadcast_to(np.zeros((), dtype), shape)
 
         if self.settings.tile_size or (not is_small and self.settings.tile_size_for(first)):
-            return np.stack(map_with_progress(result, range(count), noun), axis).astype(dtype)
-        stack = np.empty((count, *shape), dtype)
-        map_with_progress(lambda index: stack.__setitem__(index, result(index)), range(count), noun)
-        return np.moveaxis(stack, 0, axis)
+            return np.stack(map_with_progress(lazy_result, range(count), noun), axis).astype(dtype)
+        return stacked(lambda index: computed(result(index)), (count, *shape), dtype, axis, noun)
 
     def _series(self, image: Any, mask: Any, keywords: dict[str, Any]) -> Frames | None:
         if not isinstance(image, Cube) or image.n_frames == 1:

@@ -16,6 +16,8 @@ WEIGHTS = {
 SHARED_AMONG_CHANNELS = ("contrast", "texture", "shapes")
 # 1 would give all principal components of the channels, or of texture, the same spread.
 WHITENING, TEXTURE_WHITENING = 0.5, 0.25
+# The same for the scatter within classes, after this share of its mean variance is added to each.
+CLASS_WHITENING, SHRINKAGE = 0.5, 0.5
 # Values count twice if all classes lie so many deviations apart in them, and at most so many times.
 PLAIN_SEPARATION, PLAINEST = 2.0, 16.0
 # Held-out strokes may multiply or divide a weight by this much.

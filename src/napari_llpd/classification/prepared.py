@@ -82,8 +82,7 @@ class PreparedImage:
             self._own = settings, *fit_reading(*self._screened, settings)
         return self._own[1]
 
-    def view(self, reading: Reading, is_painted: bool = True) -> View:
-        """An image that is not painted on needs no paths."""
+    def view(self, reading: Reading) -> View:
         if self._view[0] is not reading:
             check_layout(reading.layout, layout_of(self.raster))
             zooms, aspect = reading.geometry(self.raster)
@@ -95,9 +94,20 @@ class PreparedImage:
                 self._view = reading, TiledView(raster, describer, self._settings, tile_size)
             else:
                 features = self._own[2] if is_own and sample is raster else feature_map(raster)
-                view = WholeView(features, describer, self._settings, is_painted)
-                self._view = reading, view
+                self._view = reading, WholeView(features, describer, self._settings)
         return self._view[1]
+
+    def measure(self, reading: Reading, strokes: Strokes | None = None) -> None:
+        """Do now, on two cores, what a `lesson` with these strokes or with any will need."""
+        view = self.view(reading)
+
+        def link() -> Any:
+            if strokes is None:
+                return self.digest, view.paths
+            is_sparse = 2 * strokes.lengths.sum() <= self.raster.n_pixels
+            return self.digest, is_sparse and view.distances(strokes, np.unique(strokes.labels))
+
+        view.measure(beside=link)
 
     def lesson(self, reading: Reading, strokes: Strokes) -> Lesson:
         view, marks = self.view(reading), strokes.marks()
@@ -126,7 +136,7 @@ class PreparedImage:
         self, output: Output, reading: Reading, machine: Machine, lesson: Lesson | None
     ) -> Any:
         """`lesson` is this image's own, if it has one."""
-        found = self.view(reading, lesson is not None).result(output, machine, lesson)
+        found = self.view(reading).result(output, machine, lesson)
         return found if self._tile_size else computed(found)
 
     def _tiling(self, growth: float) -> int | None:
@@ -144,7 +154,6 @@ class PreparedImage:
         if (tile_size := self._tiling(1)) is None:
             raster = without_faulty_lines(without_fills(self.raster.loaded()))
             return raster, raster
-        from ..tiling.layout import screened_sample
+        from ..tiling.sampling import sample_tiles
 
-        tiles, sample = screened_sample(self.raster, tile_size, 1, self._settings.seed)
-        return tiles.raster, sample
+        return sample_tiles(self.raster, tile_size, self._settings.seed)

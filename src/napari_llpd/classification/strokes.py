@@ -88,8 +88,9 @@ def evenly(count: int, most: int) -> NDArray[np.intp]:
         return np.arange(count)
     bounds = np.arange(most + 1) * count // most
     # Multiples of an irrational number fall in step with no pattern, such as a brush's width.
-    shares = np.arange(1, most + 1) * (5**0.5 - 1) / 2 % 1
-    return bounds[:-1] + (shares * np.diff(bounds)).astype(np.intp)
+    shares = np.arange(1, most + 1) * (5**0.5 - 1) / 2
+    shares -= np.floor(shares)
+    return bounds[:-1] + (shares * (bounds[1:] - bounds[:-1])).astype(np.intp)
 
 
 def read_strokes(strokes: Any, raster: Raster) -> Strokes:

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -39,14 +40,18 @@ class Painted(NamedTuple):
 
 
 class View(ABC):
-    _distances: tuple[Any, Any] = (None, None)
+    _distances: tuple[Any, Any, Any] = (None, None, None)
+
+    def measure(self, beside: Callable[[], Any]) -> None:
+        """Find the `unpainted` rows, and do some other work."""
+        _ = self.unpainted, beside()
 
     def distances(self, strokes: Strokes, classes: NDArray[np.int32]) -> NDArray[f32]:
         """Those of `paths` to some of the painted classes. Teaching and labelling share them."""
-        known, distances = self._distances
-        if known is not strokes:
+        known, n_classes, distances = self._distances
+        if known is not strokes or n_classes != len(classes):
             distances = self.paths.distances(strokes.only(classes).marks())
-            self._distances = strokes, distances
+            self._distances = strokes, len(classes), distances
         return distances
 
     def painted(self, lesson: Lesson | None, machine: Machine) -> Painted | None:
@@ -77,29 +82,25 @@ class View(ABC):
 class WholeView(View):
     """Its features are computed once, and its scores once for each machine."""
 
-    appearance: Appearance
-
     def __init__(
-        self,
-        features: Features,
-        describer: Describer,
-        settings: ClassifierSettings,
-        is_painted: bool,
+        self, features: Features, describer: Describer, settings: ClassifierSettings
     ) -> None:
-        self._features, self._settings = features, settings
+        self._features, self._describer, self._settings = features, describer, settings
         self._last: Scored | None = None
 
-        def measure(task: int, _: int) -> None:
-            if task:
-                self.paths = whole_paths(features, settings)
-            else:
-                self.appearance = describer(features, tuple(slice(0, n) for n in features.shape))
-                if is_painted:
-                    self.unpainted = _spread_rows(self.appearance, N_UNPAINTED)
+    def measure(self, beside: Callable[[], Any]) -> None:
+        # A network stays on this thread, where it can report its progress.
+        if self._describer.block or "appearance" in vars(self):
+            super().measure(beside)
+        else:
+            checkpoint("Measuring texture")
+            # Neither task fills the cores alone.
+            spread(lambda task, _: beside() if task else self.unpainted, 2, 1)
 
+    @cached_property
+    def appearance(self) -> Appearance:
         checkpoint("Measuring texture")
-        # Neither task fills the cores alone. A network stays on this thread, where it can report.
-        spread(measure, 2 if is_painted and not describer.block else 1, 1)
+        return self._describer(self._features, tuple(slice(0, n) for n in self._features.shape))
 
     @cached_property
     def paths(self) -> Paths:

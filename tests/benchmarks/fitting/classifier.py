@@ -16,7 +16,14 @@ from tests.benchmarks.common import labelled
 from tests.benchmarks.common.measuring import print_table
 
 SCORES = ("Strokes", "Carried", "Five pixels", "Away")
-VARIED = ("WHITENING", "GUESSED_NOISE", "PRIOR_POWER", "PATH_WEIGHT", "NEARBY_WEIGHT")
+VARIED = (
+    "WHITENING",
+    "CLASS_WHITENING",
+    "GUESSED_NOISE",
+    "PRIOR_POWER",
+    "PATH_WEIGHT",
+    "NEARBY_WEIGHT",
+)
 
 
 def cases(features="auto", scenes=labelled.SCENES):

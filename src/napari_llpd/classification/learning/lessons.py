@@ -19,7 +19,7 @@ from ..appearance import blurred_values, check_feature_count, columns
 from ..settings import ClassifierSettings
 from ..strokes import Strokes, evenly
 from .machine import LANES, Distances, Machine, softmax, widened
-from .metric import feature_groups, joint_axes, plainness, reweighed
+from .metric import feature_groups, joint_axes, plainness, reweighed, within_class_axes
 from .paths import path_scores
 
 MOST_CLASSES = 255
@@ -107,20 +107,23 @@ def learn(
     n_centres -= n_centres % LANES
     points, targets = rows @ axes - offset, np.eye(len(classes))[ranks]
     noise = np.full(len(rows), constants.PAINTED_NOISE)
-    centres = points[_balanced(ranks, n_centres)]
-    weights, biases = _regression(points, targets, noise, centres)
+    chosen = _balanced(ranks, n_centres)
     if len(unpainted):
+        weights, biases = _regression(points, targets, noise, points[chosen])
         kept = evenly(len(unpainted), MOST_GUESSED)
         others = unpainted[kept] @ axes - offset
         paths = [path_scores(each.distances, np.unique(each.labels), classes) for each in lessons]
-        scores = Distances(centres).times(widened(others), weights) + biases
+        scores = Distances(points[chosen]).times(widened(others), weights) + biases
         guesses = _guesses(scores + np.concatenate(paths)[kept], len(rows))
-        centres = points[_balanced(ranks, n_centres // 2)]
-        centres = np.vstack([centres, others[evenly(len(others), n_centres - len(centres))]])
+        chosen = _balanced(ranks, n_centres // 2)
+        chosen = np.r_[chosen, len(rows) + evenly(len(others), n_centres - len(chosen))]
+        points, targets = np.r_[points, others], np.r_[targets, guesses]
         noise = np.r_[noise, np.full(len(others), constants.GUESSED_NOISE)]
-        weights, biases = _regression(
-            np.r_[points, others], np.r_[targets, guesses], noise, centres
-        )
+    # Strokes alone show too little of how a class varies, so this waits for the guesses.
+    turn = within_class_axes(points, targets)
+    axes, offset, points = axes @ turn, offset @ turn, points @ turn
+    centres = points[chosen]
+    weights, biases = _regression(points, targets, noise, centres)
 
     slope = _slope(usual[:, : 2 * n_channels], usual @ axes - offset, axes, centres, weights)
     samples, radii = _samples(rows, ranks, n_channels)

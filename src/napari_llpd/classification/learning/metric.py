@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ...features.grid import principal_axes
 from ...features.values import FeatureMap
+from ...features.whitening import whitening
 from .. import constants
 from ..appearance import blurred_values, brightness_weights, columns
 from ..strokes import evenly
@@ -23,12 +24,27 @@ FLAT_VALUES, FLAT_TEXTURE, FLAT_COMPONENT = 1e-6, 1e-3, 1e-4
 SMALL_ERROR = 0.05
 
 
-def whitening(values: NDArray[Any], power: float) -> NDArray[np.float64]:
+def whitening_axes(values: NDArray[Any], power: float) -> NDArray[np.float64]:
     """Axes that bring the weak components of (n, channels) rows part of the way to the strong."""
     centred = values - values.mean(axis=0, dtype=float)
-    variances, axes = np.linalg.eigh(centred.T @ centred)
-    shares = variances / variances[-1] if variances[-1] > 0 else np.ones(len(variances))
-    return axes / (shares + FLAT_COMPONENT) ** (power / 2)
+    scatter = centred.T @ centred
+    total = scatter.trace()
+    return whitening(scatter / total, power, FLAT_COMPONENT) if total else np.eye(len(scatter))
+
+
+def within_class_axes(points: NDArray[f32], shares: NDArray[Any]) -> NDArray[f32]:
+    """Axes that shrink the directions in which one class varies, with a variance of 1 in all.
+
+    Each point belongs to the classes by its row of `shares`.
+    """
+    centred = points - points.mean(axis=0, dtype=float)
+    total, sums = centred.T @ centred, shares.T @ centred
+    within = total - sums.T / shares.sum(axis=0) @ sums
+    if not within.trace() > FLAT_VALUES * total.trace():
+        return np.eye(len(total), dtype=f32)
+    within += constants.SHRINKAGE * within.trace() / len(within) * np.eye(len(within))
+    axes = whitening(within, constants.CLASS_WHITENING, 0)
+    return (axes / np.sqrt(np.trace(axes.T @ total @ axes) / len(points))).astype(f32)
 
 
 def feature_groups(
@@ -45,7 +61,7 @@ def feature_groups(
     mixing = (
         np.eye(n_channels)
         if feature_map.colour_space
-        else whitening(usual @ sharp, constants.WHITENING)
+        else whitening_axes(usual @ sharp, constants.WHITENING)
     )
 
     def of_unit_variance(axes: NDArray[Any], floor: float = FLAT_VALUES) -> NDArray[Any]:
@@ -61,7 +77,7 @@ def feature_groups(
     }
     if uses_texture:
         spreads = np.sqrt(usual[:, at.texture].var(axis=0) + FLAT_TEXTURE)
-        mixed = whitening(usual[:, at.texture] / spreads, constants.TEXTURE_WHITENING)
+        mixed = whitening_axes(usual[:, at.texture] / spreads, constants.TEXTURE_WHITENING)
         groups["texture"] = of_unit_variance(identity[:, at.texture] / spreads @ mixed, 1)
         brightness = blurred @ brightness_weights(feature_map)[:, np.newaxis]
         shapes = identity[:, at.levels] - brightness, identity[:, at.bends]

@@ -24,7 +24,7 @@ from ...tiling.whole import divide_image
 from .. import constants
 from ..settings import ClassifierSettings
 from ..strokes import Marks
-from .metric import whitening
+from .metric import whitening_axes
 
 SIZING = Sizing(aim=8000, smallest=4, largest=10, fewest=100)
 # Superpixels of this side follow no edge better than squares do that are this share of it wide.
@@ -125,7 +125,9 @@ def _blurred(features: Features) -> Features:
 
 
 def _legs(graph: SuperpixelGraph, is_colour: bool) -> Legs:
-    points = graph.means if is_colour else graph.means @ whitening(graph.means, constants.WHITENING)
+    points = graph.means
+    if not is_colour and points.shape[1] > 1:
+        points = points.dot(whitening_axes(points, constants.WHITENING))
     gaps = points.take(graph.pairs[:, 0], axis=0) - points.take(graph.pairs[:, 1], axis=0)
     lengths = np.sqrt(np.einsum("ij,ij->i", gaps, gaps))
     if lengths.any():

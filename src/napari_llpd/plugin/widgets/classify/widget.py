@@ -11,7 +11,7 @@ from napari.layers import Labels, Points
 from qtpy.QtWidgets import QFileDialog
 
 from ....images.raster import Raster
-from ....measurement.statistics import write_csv
+from ....io.tables import write_csv
 from ...controls.basic import Fold, Text, button, in_columns, side_by_side, tip
 from ...controls.features import CompareControl
 from ...controls.form import Field
