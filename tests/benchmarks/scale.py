@@ -144,14 +144,6 @@ def growth_rows():
         yield growth(f"{preset}: 1 to 10 MP", *map(run, images))
         sized = (run(images[1], region_size=size) for size in (32, 10))
         yield growth(f"{preset}: 10,000 to 100,000 superpixels", *sized)
-    maps = [
-        nl.segment(inputs.photo(500, 500), count, region_size=count).labels for count in (10, 20)
-    ]
-    pixels = (np.arange(side) * 500 // side for side in (1000, 3162))
-    enlarged = ([labels[np.ix_(at, at)] for labels in maps] for at in pixels)
-    yield growth(
-        "boundary_f: 1 to 10 MP", *(partial(nl.metrics.boundary_f, *pair) for pair in enlarged)
-    )
     cubes = inputs.cube(400, 400, 40), inputs.cube(400, 400, 400)
     yield growth(
         "materials: 40 to 400 bands",

@@ -29,9 +29,13 @@ def by_scipy(grid, shape):
     )
 
 
+def everywhere(grid, shape):
+    return grid.at(np.argwhere(np.ones(shape))).T.reshape(-1, *shape)
+
+
 def test_two_cells_solved_by_hand():
     grid = FeatureGrid(np.array([[[0, 8]]], np.float32), (1, 2))
-    assert grid.dense((1, 4)).tolist() == [[[0, 2, 6, 8]]]
+    assert everywhere(grid, (1, 4)).tolist() == [[[0, 2, 6, 8]]]
     assert grid.sums(np.array([[1, 1, 2, 0]], np.int32), 3).tolist() == [[2], [6], [0]]
 
 
@@ -39,9 +43,7 @@ def test_two_cells_solved_by_hand():
 def test_pixels_and_sums_are_those_of_linear_interpolation(shape, cells):
     grid, random = random_grid(shape, cells), np.random.default_rng(1)
     expected = by_scipy(grid, shape)
-    np.testing.assert_allclose(grid.dense(shape), expected, atol=1e-5)
-    pixels = random.integers(shape, size=(50, len(shape)))
-    np.testing.assert_allclose(grid.at(pixels), expected[:, *pixels.T].T, atol=1e-5)
+    np.testing.assert_allclose(everywhere(grid, shape), expected, atol=1e-5)
     labels = np.sort(random.integers(6, size=shape, dtype=np.int32))
     totals = [expected[:, labels == label].sum(axis=1) for label in range(1, 6)]
     np.testing.assert_allclose(grid.sums(labels, 5), totals, rtol=1e-4)
@@ -50,7 +52,9 @@ def test_pixels_and_sums_are_those_of_linear_interpolation(shape, cells):
 def test_a_crop_of_a_crop_sees_the_same_features():
     grid = random_grid((23, 31), (3, 4))
     cropped = grid.crop(np.s_[2:, 5:]).crop(np.s_[3:20, :10])
-    np.testing.assert_allclose(cropped.dense((17, 10)), grid.dense((23, 31))[:, 5:22, 5:15])
+    np.testing.assert_allclose(
+        everywhere(cropped, (17, 10)), everywhere(grid, (23, 31))[:, 5:22, 5:15]
+    )
 
 
 def test_principal_axes_follow_the_weighted_rows():

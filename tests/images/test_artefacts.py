@@ -91,3 +91,11 @@ def test_rare_objects_in_tiles_are_told_apart(monkeypatch):
     labels = nl.segment(image, 3, tile_size=200).labels.compute()
     found = np.array([labels[at] for at in [*centres, (5, 5)]])
     assert same_partition(found, np.array([1, 1, 2, 2, 3]))
+
+
+def test_a_faulty_column_in_a_very_large_array(monkeypatch):
+    faulty = CUBE.copy()
+    faulty[11, :, 33] *= 300
+    expected = nl.segment(faulty, 4, channel_axis=0).labels
+    monkeypatch.setattr("napari_llpd.images.artefacts.MOST_CROSSED_VALUES", 0)
+    np.testing.assert_array_equal(nl.segment(faulty, 4, channel_axis=0).labels, expected)

@@ -12,6 +12,7 @@ import pytest
 from skimage import data
 
 import napari_llpd as nl
+from napari_llpd.images.units import conversion
 from tests.references import accuracy, disc
 
 PHOTO = data.coffee()[::4, ::4]
@@ -97,3 +98,14 @@ threading.Thread(target=work).start()
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout.strip() == "2", done.stderr
+
+
+@pytest.mark.parametrize("text", ["=1+1", "(", "1/0", "m**", "10 um", "nan", "<b>x</b>"])
+def test_text_that_is_no_unit_converts_to_nothing(text):
+    assert conversion(text, "m") == conversion("m", text) == 1
+    assert conversion("microns", "mm") == pytest.approx(1e-3)
+
+
+def test_a_series_may_leave_its_channel_axis_open():
+    series = nl.Cube(np.random.default_rng(0).random((3, 20, 24)), "auto", axes="TYX")
+    assert nl.segment(series, 2).labels.shape == (3, 20, 24)

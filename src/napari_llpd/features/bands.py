@@ -94,13 +94,14 @@ def fit_bands(raster: Raster, settings: FeatureSettings) -> BandMap:
     )
     sample = raster.pixels_at(positions[::step])
     values, missing = read_values(sample, bands, dtype=np.float64)
-    present = np.ones(values.shape, bool) if missing is None else ~missing
-    if not is_plain:
-        useful = _useful_bands(raster, bands, values, present)
-        bands, values, present = bands[useful], values[useful], present[useful]
+    if missing is not None:
+        values[missing] = np.nan
+    if not is_plain and not (useful := _useful_bands(raster, bands, values)).all():
+        bands, values = bands[useful], values[useful]
 
     # Bringing values near 1 first keeps float32 from overflowing or losing them to an offset.
-    typical = values[present][:: len(bands)] if present.any() else np.zeros(1)
+    present = values.ravel() if missing is None else values[~np.isnan(values)]
+    typical = present[:: len(bands)] if len(present) else np.zeros(1)
     offset = 0.0 if by_angle else float(np.median(typical))
     strays = np.abs(typical - offset)
     unit = float(np.median(strays[strays > 0])) if strays.any() else 1.0
@@ -110,8 +111,9 @@ def fit_bands(raster: Raster, settings: FeatureSettings) -> BandMap:
     if is_plain:
         return BandMap(bands, np.zeros(len(bands), np.float32), (), offset, unit)
 
-    values = np.where(present, (values - offset) / unit, np.nan)
-    values[~present.any(axis=1)] = 0
+    if (offset, unit) != (0, 1):
+        values = (values - offset) / unit
+    values[np.isnan(values).all(axis=1)] = 0
     band_map = BandMap(
         bands=bands,
         means=_band_means(values, level),
@@ -135,7 +137,7 @@ def _band_means(values: NDArray[np.float64], level: float) -> NDArray[np.float32
 
 
 def _offered_bands(raster: Raster, settings: FeatureSettings) -> NDArray[np.intp]:
-    n_bands = raster.n_channels - raster.has_alpha
+    n_bands = raster.n_bands
     start, stop = settings.band_range or (0, n_bands)
     if stop > n_bands:
         raise ValueError(
@@ -162,13 +164,9 @@ def _sample_positions(raster: Raster, bands: NDArray[np.intp], seed: int) -> NDA
     return valid[draw(len(valid))] if len(valid) else positions
 
 
-def _extremes(values: NDArray[Any], present: Any) -> NDArray[np.float64]:
-    return np.array(
-        [
-            values.min(axis=1, where=present, initial=np.inf),
-            values.max(axis=1, where=present, initial=-np.inf),
-        ]
-    )
+def _extremes(values: NDArray[Any]) -> NDArray[np.float64]:
+    lows = np.fmin.reduce(values, axis=1, initial=np.inf)
+    return np.array([lows, np.fmax.reduce(values, axis=1, initial=-np.inf)])
 
 
 def band_extremes(raster: Raster, bands: NDArray[np.intp]) -> NDArray[np.float64]:
@@ -176,16 +174,16 @@ def band_extremes(raster: Raster, bands: NDArray[np.intp]) -> NDArray[np.float64
 
     def slab_extremes(_: slice, slab: Raster) -> NDArray[np.float64]:
         values, missing = read_values(slab, bands, dtype=np.float64)
-        return _extremes(values, True if missing is None else ~missing)
+        return _extremes(values if missing is None else np.where(missing, np.nan, values))
 
     found = np.array(over_slabs(raster, slab_extremes))
     return np.array([found[:, 0].min(axis=0), found[:, 1].max(axis=0)])
 
 
 def _useful_bands(
-    raster: Raster, bands: NDArray[np.intp], values: NDArray[Any], present: NDArray[np.bool_]
+    raster: Raster, bands: NDArray[np.intp], values: NDArray[Any]
 ) -> NDArray[np.bool_]:
-    low, high = _extremes(values, present)
+    low, high = _extremes(values)
     doubtful = ~(high > low)
     if doubtful.any():
         # A sample can miss a sparse channel's signal, so these are read whole.

@@ -75,17 +75,6 @@ class BlockSettings(Settings):
             object.__setattr__(self, "weights_folder", os.fspath(folder))
 
 
-@dataclass(frozen=True)
-class ValuesBlock:
-    """The values themselves."""
-
-    name = "values"
-    reach = 0
-
-    def __call__(self, features: Features) -> FeatureGrid:
-        return FeatureGrid(features.values, (1,) * len(features.shape))
-
-
 def fit_block(
     choice: FeatureChoice,
     sample: Features,
@@ -93,7 +82,7 @@ def fit_block(
     shape: tuple[int, ...] | None = None,
     cell_size: float | None = None,
 ) -> FeatureBlock:
-    """Fit a block on an image, or on a `sample` of patches from an image of `shape`.
+    """Fit any block but "values" on an image, or on a `sample` of patches from one of `shape`.
 
     `cell_size` is how many pixels one of DINOv2's cells should span, unless the user sets a scale.
     """
@@ -105,10 +94,8 @@ def fit_block(
         from .texture import TextureBlock
 
         return TextureBlock()
-    if choice == "dinov2":
-        from .pretrained.block import automatic_scale, fit_dinov2
+    from .pretrained.block import automatic_scale, fit_dinov2
 
-        shape = shape or sample.shape
-        scale = settings.feature_scale or automatic_scale(shape, sample.aspect, cell_size)
-        return fit_dinov2(sample, shape, scale, settings.weights_folder)
-    return ValuesBlock()
+    shape = shape or sample.shape
+    scale = settings.feature_scale or automatic_scale(shape, sample.aspect, cell_size)
+    return fit_dinov2(sample, shape, scale, settings.weights_folder)

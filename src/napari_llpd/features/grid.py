@@ -49,18 +49,6 @@ class FeatureGrid:
             found += flat.take(cell, axis=1) * weight
         return found.T
 
-    def dense(self, shape: tuple[int, ...]) -> NDArray[f32]:
-        """The features of every pixel, as (features, *shape). Project many features first."""
-        values = self.values
-        for axis in reversed(range(len(shape))):
-            below, above, share = self._between(axis, np.arange(shape[axis]))
-            lower = values.take(below, axis + 1)
-            if share.any():
-                share = share.reshape(-1, *[1] * (len(shape) - axis - 1))
-                lower += share * (values.take(above, axis + 1) - lower)
-            values = lower
-        return values
-
     def sums(self, labels: NDArray[np.int32], count: int) -> NDArray[f32]:
         """The total over the pixels of each label from 1 to `count`, as (count, features)."""
         width = labels.shape[-1]

@@ -24,11 +24,13 @@ PICTURE_CORRELATION = 0.2
 # A faulty line lies this many times its band's range beyond that, and is at most so wide.
 LINE_GAP, LINE_GAP_OF_SPECTRA, LINE_WIDTH = 50, 10, 2
 N_PROBES, N_CROSSINGS, SHORTEST_LINE = 64, 5, 16
+MOST_CROSSED_VALUES = 2**28
 
 
 def without_artefacts(raster: Raster) -> Raster:
     """An image in memory, without its fills and faulty lines."""
-    return without_faulty_lines(without_fills(raster))
+    mended = without_faulty_lines(without_fills(raster))
+    return replace(mended, data=mended.data.compute()) if mended.is_lazy else mended
 
 
 def without_fills(raster: Raster) -> Raster:
@@ -36,10 +38,11 @@ def without_fills(raster: Raster) -> Raster:
 
     On a ground of bare noise such an area is the only thing to see, and stays.
     """
-    is_declared_none = raster.no_data is not None and np.isnan(raster.no_data)
-    if raster.data.dtype.itemsize == 1 or is_declared_none or not _may_have_fill(raster):
+    bands, is_declared_none = raster.good_bands, np.isnan(raster.no_data or 0)
+    if raster.data.dtype.itemsize == 1 or is_declared_none or not len(bands):
         return raster
-    bands = _used_bands(raster)
+    if not _may_have_fill(raster, bands):
+        return raster
     parts = over_slabs(raster, lambda _, slab: _outer_levels(slab, bands))
     levels, index = np.unique(np.concatenate([part[0] for part in parts]), return_inverse=True)
     is_flat = np.bincount(index, np.concatenate([part[1] for part in parts])) >= FILL_PIXELS
@@ -47,9 +50,9 @@ def without_fills(raster: Raster) -> Raster:
     far = np.full(len(levels), DRAWING_GAP if len(levels) < DRAWING_LEVELS else FILL_GAP, float)
     if len(levels) >= DRAWING_LEVELS:
         far[is_spectral | np.isin(levels, CUSTOMARY_FILLS)] = NEAR_GAP
-    for below, above in sorted(product(range(MOST_FILLS + 1), repeat=2), key=sum, reverse=True)[
-        :-1
-    ]:
+    # How many of the lowest and of the highest levels may be fills, the most first.
+    choices = sorted(product(range(MOST_FILLS + 1), repeat=2), key=sum, reverse=True)
+    for below, above in choices[:-1]:
         last = len(levels) - 1 - above
         outer = np.r_[:below, last + 1 : len(levels)]
         if last <= below or not is_flat[outer].all():
@@ -63,11 +66,12 @@ def without_fills(raster: Raster) -> Raster:
 
 def without_faulty_lines(raster: Raster) -> Raster:
     """Copy its neighbour over each whole column or row that is wild in only a few bands."""
-    bands = _used_bands(raster)
-    if raster.rgb or len(bands) < 2 or len(raster.shape) > 2 or min(raster.shape) < SHORTEST_LINE:
+    if raster.rgb or len(raster.shape) > 2 or min(raster.shape) < SHORTEST_LINE:
+        return raster
+    if len(bands := raster.good_bands) < 2:
         return raster
     # To cross the rows of a file or a lazy array, nearly all of it would have to be read.
-    axes = (1,) if raster.is_lazy or raster.data.size > 2**28 else (1, 0)
+    axes = (1,) if raster.is_lazy or raster.data.size > MOST_CROSSED_VALUES else (1, 0)
     found = spread(lambda at, _: _faulty_lines(raster, bands, axes[at]), len(axes), 1)
     lines = [(axis, *line) for axis, each in zip(axes, found, strict=True) for line in each]
     if not lines:
@@ -93,16 +97,9 @@ def artefact_notes(raster: Raster) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def _used_bands(raster: Raster) -> NDArray[np.intp]:
-    bands = np.arange(raster.n_channels - raster.has_alpha)
-    return (
-        np.setdiff1d(bands, raster.bad_bands) if 0 < len(raster.bad_bands) < len(bands) else bands
-    )
-
-
-def _may_have_fill(raster: Raster) -> bool:
+def _may_have_fill(raster: Raster, bands: NDArray[np.intp]) -> bool:
     """A quick test that can err only towards yes: a sample's range is no more than the image's."""
-    values, missing = read_values(probe(raster, N_PROBES), _used_bands(raster), dtype=np.float64)
+    values, missing = read_values(probe(raster, N_PROBES), bands, dtype=np.float64)
     levels = np.unique(values if missing is None else values[~missing])[MOST_FILLS:-MOST_FILLS]
     if not len(levels):
         return True

@@ -97,7 +97,7 @@ class Cube:
         time, channels = self.time_axis, self.channel_axis
         if time is None or self.axes is None:
             return self
-        if channels is not None:
+        if channels not in (None, "auto"):
             channels %= len(self.axes)
             channels -= time < channels
         data = self.data[(*[slice(None)] * time, index)]

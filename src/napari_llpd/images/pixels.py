@@ -75,7 +75,7 @@ def read_values(
 
 def has_data(raster: Raster, bands: NDArray[np.intp] | None = None) -> NDArray[np.bool_]:
     """For each pixel, flat, whether any of `bands` has a value there. By default all count."""
-    bands = np.arange(raster.n_channels - raster.has_alpha) if bands is None else bands
+    bands = np.arange(raster.n_bands) if bands is None else bands
     missing = read_values(raster, bands, dtype=np.float64)[1]
     if missing is None:
         return np.ones(raster.n_pixels, bool)

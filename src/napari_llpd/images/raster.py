@@ -66,6 +66,16 @@ class Raster:
         return self.data.shape[0]
 
     @property
+    def n_bands(self) -> int:
+        """The channels other than alpha."""
+        return self.n_channels - self.has_alpha
+
+    @property
+    def good_bands(self) -> NDArray[np.intp]:
+        """The bands that are not marked bad."""
+        return np.setdiff1d(np.arange(self.n_bands), self.bad_bands, assume_unique=True)
+
+    @property
     def n_pixels(self) -> int:
         return math.prod(self.shape)
 

@@ -56,12 +56,15 @@ def conversion(unit: Any, to: Any) -> float:
     """The factor from one unit to another, or 1 if they do not measure the same thing."""
     if symbol(unit) == symbol(to) or None in (symbol(unit), symbol(to)):
         return 1.0
+    names = [long_name(each) or str(each) for each in (unit, to)]
+    # Any other text in a file, pint would try to work out as arithmetic.
+    if not all(name.isidentifier() for name in names):
+        return 1.0
     import pint
 
     try:
-        quantity = pint.get_application_registry().Quantity(1.0, long_name(unit) or unit)
-        return float(quantity.m_as(long_name(to) or to))
-    except pint.PintError:
+        return float(pint.get_application_registry().Quantity(1.0, names[0]).m_as(names[1]))
+    except (pint.PintError, ValueError):
         return 1.0
 
 

@@ -89,15 +89,20 @@ def _label_order(
     areas = np.bincount(clusters, sizes, count)
     order = np.full(count, -1)
     if previous is not None:
-        n_old = max(previous.max(), count)
-        shared = np.bincount((previous - 1) * count + clusters, sizes, n_old * count)
-        shared = shared.reshape(n_old, count)
-        # An overlap of more than half their union can hold for only one pair of each.
-        old, new = np.nonzero((3 * shared > areas + shared.sum(axis=1, keepdims=True))[:count])
-        order[old] = new
+        old, new = persisting(previous - 1, clusters, sizes)
+        order[old[old < count]] = new[old < count]
     by_size = np.argsort(-areas, kind="stable")
     order[order < 0] = by_size[~np.isin(by_size, order)]
     return order
+
+
+def persisting(
+    old: NDArray[np.int32], new: NDArray[np.int32], sizes: NDArray[np.float64]
+) -> tuple[NDArray[np.intp], ...]:
+    """The old and new labels, from 0, that share over half their union. None is in two pairs."""
+    shape = old.max() + 1, new.max() + 1
+    shared = np.bincount(old * shape[1] + new, sizes, shape[0] * shape[1]).reshape(shape)
+    return np.nonzero(3 * shared > shared.sum(axis=0) + shared.sum(axis=1, keepdims=True))
 
 
 def _nearest(values: NDArray[Any], centres: NDArray[np.float32], block: Block) -> NDArray[np.int32]:

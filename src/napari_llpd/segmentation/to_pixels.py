@@ -125,9 +125,7 @@ class Extended(Interpolated):
     _last: tuple[int, int, Any] = (0, 0, None)
 
     def coordinates(self, n_segments: int) -> Matrix:
-        coordinates = self.model.coordinates(n_segments)
-        eigenvalues = self.model.eigenpairs(n_segments).eigenvalues
-        return coordinates / (1 - eigenvalues[1 : 1 + coordinates.shape[1]])
+        return self.model.eigenpairs(n_segments).extendable(n_segments)
 
     def embedding(self, n_segments: int) -> Any:
         # Read once: another thread's re-cut may replace it.

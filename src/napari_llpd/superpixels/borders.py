@@ -45,7 +45,8 @@ def measure_borders(
         return sums[:start]
 
     chunk = CHUNK_PIXELS // labels.size
-    return sum(spread(lambda *axes: sum(map(across, range(*axes))), labels.ndim, chunk))
+    parts = spread(lambda start, stop: list(map(across, range(start, stop))), labels.ndim, chunk)
+    return np.sum([sums for part in parts for sums in part], axis=0)
 
 
 @fast_kernel

@@ -71,9 +71,9 @@ def _choose(
             distance += gap * gap
         # Even NaN must beat no offer at all, so that every round makes progress.
         distance = distance if distance < FARTHEST else FARTHEST
-        for piece, other in ((np.uintp(first), second), (np.uintp(second), first)):
-            joins[piece, 1] += (other - joins[piece, 1]) * (distance < nearest[piece])
-            nearest[piece] = min(nearest[piece], distance)
+        for own, other in ((np.uintp(first), second), (np.uintp(second), first)):
+            joins[own, 1] += (other - joins[own, 1]) * (distance < nearest[own])
+            nearest[own] = min(nearest[own], distance)
     n_joins = 0
     for piece in range(len(roots)):
         target = joins[piece, 1]

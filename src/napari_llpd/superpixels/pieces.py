@@ -67,8 +67,8 @@ def find_pieces(labels: NDArray[np.int32], values: NDArray[np.float32]) -> Piece
         seams.append(np.stack([ends, strip.above + offsets[-1]], axis=1))
         strip.touching[:, 0] += offsets[-1]
         strip.touching[:, 1] += offsets[-1]
-    joined = (np.concatenate(parts) for parts in list(zip(*strips, strict=True))[3:])
-    return Pieces(strips, offsets, *joined, np.concatenate(seams))
+    own, sums, touching = map(np.concatenate, list(zip(*strips, strict=True))[3:])
+    return Pieces(strips, offsets, own, sums, touching, np.concatenate(seams))
 
 
 def _strip(labels: NDArray[np.int32], values: NDArray[np.float32], start: int, stop: int) -> Strip:

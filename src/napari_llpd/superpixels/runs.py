@@ -96,7 +96,7 @@ def _contacts(
     shape: NDArray[np.intp],
     first_row: int,
     found: NDArray[np.int32],
-) -> int:
+) -> np.intp:
     # Every pair is written, and kept by advancing the count: branches here cannot be predicted.
     count, width, one = np.uintp(0), shape[len(shape) - 1], np.uintp(1)
     for row in range(first_row, len(row_starts) - 1):
@@ -109,15 +109,15 @@ def _contacts(
             back //= shape[axis]
             if row // back % shape[axis] == 0:
                 continue
-            run, other, position = begin, np.uintp(row_starts[row - back]), bounds[begin]
-            while run < end:
-                run_end, other_end = bounds[run + one], bounds[other + one] + back * width
-                reached = min(run_end, other_end)
-                found[count, 0], found[count, 1], found[count, 2] = other, run, reached - position
-                count += np.uintp((labels[other] > 0) & (labels[run] > 0))
+            own, other, position = begin, np.uintp(row_starts[row - back]), bounds[begin]
+            while own < end:
+                own_end, other_end = bounds[own + one], bounds[other + one] + back * width
+                reached = min(own_end, other_end)
+                found[count, 0], found[count, 1], found[count, 2] = other, own, reached - position
+                count += np.uintp((labels[other] > 0) & (labels[own] > 0))
                 position = reached
-                run += np.uintp(run_end <= other_end)
-                other += np.uintp(other_end <= run_end)
+                own += np.uintp(own_end <= other_end)
+                other += np.uintp(other_end <= own_end)
     return np.intp(count)
 
 
