@@ -89,7 +89,6 @@ class BatchWidget(Panel):
         )
         self.problems, self.table = Text(), TableView()
         self.body.add(self.objects_fold, self.options_fold, self.problems, self.table)
-        self.body.native.layout().setStretchFactor(self.body.row(self.table).native, 1)
         self._show_results([], None)
         self.cancel_button.tooltip = tip("Stop. The files that are done are kept, and Run resumes.")
         for signal in (self.method.changed, self.like.changed, self.out.chosen, self.jobs.changed):
@@ -152,6 +151,9 @@ class BatchWidget(Panel):
         self.table.show_table(pd.DataFrame() if table is None else table)
         self.body.set_visible(bool(lines), self.problems)
         self.body.set_visible(table is not None, self.table)
+        self.body.native.layout().setStretchFactor(
+            self.body.row(self.table).native, table is not None
+        )
 
     def _show_what_applies(self) -> None:
         applies = self.method.value == "apply"
