@@ -101,6 +101,22 @@ def test_pinholes_split_nothing_and_stay_holes():
     np.testing.assert_array_equal(separate_objects(mask), mask)
 
 
+@pytest.mark.parametrize("diameter", [None, 36])
+def test_the_gaps_between_packed_discs_are_no_pinholes(diameter):
+    y, x = (np.mgrid[:200, :230] - 25) / 18
+    centres = [(row * 3**0.5, 2 * column + row % 2) for row in range(5) for column in range(5)]
+    mask = np.any([np.hypot(y - down, x - across) < 1 for down, across in centres], axis=0)
+    assert separate_objects(mask, diameter=diameter).max() == 25
+
+
+def test_a_large_object_with_long_cracks_stays_whole():
+    y, x = np.mgrid[:90, :300]
+    mask = np.any([np.hypot(y - 45, x - at) < 20 for at in (120, 170, 220, 270)], axis=0)
+    mask |= np.hypot(y - 45, x - 45) < 30
+    mask[20:43, 43:47] = mask[47:70, 43:47] = False
+    assert separate_objects(mask).max() == 5
+
+
 def test_specks_do_not_set_the_size():
     large = balls((200, 200), (50, 50, 25), (140, 60, 22), (100, 150, 28))
     rng = np.random.default_rng(0)

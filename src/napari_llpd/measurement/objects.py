@@ -14,7 +14,7 @@ from ..runtime.settings import Settings, setting
 from .frames import paired_frames
 from .separation import constants
 from .separation.glow import glowing
-from .separation.joining import Sizes, cues, join, object_sizes, weighed
+from .separation.joining import Sizes, cues, join, weighed
 from .separation.landscape import mask_basins
 
 # A frame is worked on whole, in about 40 bytes a pixel.
@@ -154,11 +154,10 @@ def _separated(
         """The pixels in a disc or sphere."""
         return math.pi * diameter**mask.ndim / (2 * mask.ndim) / math.prod(aspect)
 
-    basins, brightness = mask_basins(mask, image, aspect)
-    if settings.diameter is None:
-        usual = object_sizes(basins)
-    else:
-        usual = Sizes(pixels_across(settings.diameter), constants.STATED_SPREAD)
+    stated = None
+    if settings.diameter is not None:
+        stated = Sizes(pixels_across(settings.diameter), constants.STATED_SPREAD)
+    basins, brightness, usual = mask_basins(mask, image, aspect, stated)
     weights = constants.WEIGHTS_WITHOUT_IMAGE if brightness is None else constants.WEIGHTS
     objects = join(
         basins,

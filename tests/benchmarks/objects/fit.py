@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 
 from napari_llpd.images.raster import as_raster
 from napari_llpd.measurement.separation import constants
-from napari_llpd.measurement.separation.joining import CUES, cues, join, object_sizes, weighed
+from napari_llpd.measurement.separation.joining import CUES, cues, join, weighed
 from napari_llpd.measurement.separation.landscape import mask_basins
 from tests.benchmarks.common.labelled import NUCLEI_SETS, load_set, object_f1
 from tests.benchmarks.common.measuring import print_table
@@ -30,8 +30,7 @@ class Case:
     def __init__(self, group, mask, image, truth, aspect):
         self.group, self.mask, self.truth = group, mask, truth
         raster = None if image is None else as_raster(image, channel_axis=None)
-        self.basins, _ = mask_basins(mask, raster, aspect)
-        self.usual = object_sizes(self.basins)
+        self.basins, _, self.usual = mask_basins(mask, raster, aspect)
         self.overlaps = np.zeros((len(self.basins.regions.peaks), int(truth.max()) + 1))
         np.add.at(self.overlaps, (self.basins.owners, truth.ravel()[self.basins.pixels]), 1)
 

@@ -28,8 +28,12 @@ NOISE_LEFT = 0.05
 MOST_BLUR = 3
 
 # Parts of the typical size: a smaller hole is no edge, and a smaller object is a speck.
-HOLE = 0.03
+HOLE = 0.1
 SPECK = 0.05
+# A mask's pieces are clumps if they are so many times the typical size. Holes then count sooner,
+# since the gap between three discs is a twentieth of one.
+CLUMP = 4
+HOLE_IN_CLUMP = 0.03
 # No object that is more pixels across than this is a speck, however large the others are.
 WIDEST_SPECK = 8
 

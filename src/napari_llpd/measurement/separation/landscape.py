@@ -13,16 +13,37 @@ from ...superpixels.runs import contacts, find_runs
 from . import constants
 from .basins import CHUNK_PIXELS, Basins, find_basins
 from .depths import depths
-from .joining import typical_size
+from .joining import Sizes, object_sizes, typical_size
 
 SAMPLE_PIXELS = 2**14
 
 
 def mask_basins(
-    mask: NDArray[np.bool_], image: Raster | None, aspect: tuple[float, ...]
+    mask: NDArray[np.bool_],
+    image: Raster | None,
+    aspect: tuple[float, ...],
+    usual: Sizes | None = None,
+) -> tuple[Basins, NDArray[f32] | None, Sizes]:
+    """The basins of a mask that is neither empty nor full, the brightness if it had a say, and
+    the objects' `usual` size, which is found unless it is given."""
+    solid, size = _without_pinholes(mask, usual and usual.typical)
+    basins, brightness = _basins(mask, solid, image, aspect)
+    usual = usual or object_sizes(basins)
+    # Where most objects touch, the gaps between them were pinholes only beside a whole clump.
+    if usual.typical * constants.CLUMP < size:
+        finer = _without_pinholes(mask, usual.typical)[0]
+        if not np.array_equal(finer, solid):
+            basins, brightness = _basins(mask, finer, image, aspect)
+            usual = object_sizes(basins)
+    return basins, brightness, usual
+
+
+def _basins(
+    mask: NDArray[np.bool_],
+    solid: NDArray[np.bool_],
+    image: Raster | None,
+    aspect: tuple[float, ...],
 ) -> tuple[Basins, NDArray[f32] | None]:
-    """The basins of a mask that is neither empty nor full, and the brightness if it had a say."""
-    solid = _without_pinholes(mask)
     depth = depths(solid, aspect)
     height = _blurred(depth, 1)
     inside, outside = _sample(mask), _sample(~solid)
@@ -54,8 +75,13 @@ def _blurred(values: NDArray[f32], sigma: float) -> NDArray[f32]:
     return values
 
 
-def _without_pinholes(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """A hole of a few pixels would make a ring of its object, with several deepest points."""
+def _without_pinholes(
+    mask: NDArray[np.bool_], size: float | None
+) -> tuple[NDArray[np.bool_], float]:
+    """A hole of a few pixels would make a ring of its object, with several deepest points.
+
+    Holes are judged against the objects' `size`, or else that of the mask's pieces, as returned.
+    """
     runs = find_runs(mask.view(np.uint8))
     runs = runs._replace(labels=runs.labels.astype(np.int32) + 1)
     pairs, is_inside = contacts(runs)[:, :2], runs.labels == 2
@@ -63,9 +89,14 @@ def _without_pinholes(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
     lengths = np.diff(runs.bounds)
     sizes = np.bincount(pieces, lengths)
     is_object = np.bincount(pieces, is_inside) > 0
-    largest = min(constants.HOLE * typical_size(sizes[is_object]), sizes[~is_object].max())
+    share = constants.HOLE_IN_CLUMP if size else constants.HOLE
+    size = size or typical_size(sizes[is_object])
+    largest = min(share * size, sizes[~is_object].max())
+    if max(mask.shape) == mask.size:
+        # In a single line of pixels a gap is never a hole.
+        return mask, size
     checkpoint()
-    return np.repeat((is_object | (sizes < largest))[pieces], lengths).reshape(mask.shape)
+    return np.repeat((is_object | (sizes < largest))[pieces], lengths).reshape(mask.shape), size
 
 
 def _sample(where: NDArray[np.bool_]) -> NDArray[np.intp]:
