@@ -1,4 +1,4 @@
-"""`python -m napari_llpd [FILE]`: napari with an image open and the Segment widget docked."""
+"""`python -m napari_llpd [FILES...]`: napari with images open and the Segment widget docked."""
 
 import argparse
 import sys
@@ -17,15 +17,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
         description="Open napari with the Segment widget.",
         epilog="For many files, see napari-llpd --help.",
     )
-    parser.add_argument("file", nargs="?", type=Path, help="an image or cube; by default a sample")
-    file = parser.parse_args(arguments).file
-    if file is not None and not file.exists():
-        parser.error(f"{file} does not exist")
+    parser.add_argument("files", nargs="*", type=Path, help="images or cubes; by default a sample")
+    files = parser.parse_args(arguments).files
+    for file in files:
+        if not file.exists():
+            parser.error(f"{file} does not exist")
 
     from .plugin.launch import launch
 
     try:
-        launch(file)
+        launch(files)
     except (ImportError, OSError, ValueError) as error:
         parser.exit(1, f"{error}\n")
 

@@ -47,9 +47,8 @@ def kind_of(raster: Raster) -> str:
     ends: Any = (
         [] if raster.wavelengths is None else np.round(np.take(raster.wavelengths, [0, -1]), 3)
     )
-    n_bands = raster.n_channels - raster.has_alpha
     dtype = "float" if raster.data.dtype.kind == "f" else raster.data.dtype.name
-    return " ".join(map(str, [len(raster.shape), n_bands, raster.rgb, dtype, *ends]))
+    return " ".join(map(str, [len(raster.shape), raster.n_bands, raster.rgb, dtype, *ends]))
 
 
 def brightest_label(table: "pd.DataFrame") -> int:
@@ -156,7 +155,7 @@ def _grid(shape: tuple[int, ...], size: tuple[int, ...]) -> list[Window]:
 
 def _with_gaps(raster: Raster) -> Raster:
     """A copy with NaN for what is missing, since files mark that in different ways."""
-    values, missing = read_values(raster, np.arange(raster.n_channels - raster.has_alpha))
+    values, missing = read_values(raster, np.arange(raster.n_bands))
     values = values if missing is None else np.where(missing, np.nan, values)
     data, where = values.reshape(-1, *raster.shape), raster.calibration
     where = where._replace(file_name=None, frame_index=None, transform=None)

@@ -6,8 +6,6 @@ from collections.abc import Iterable
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from .atomic import replacing
 from .files import checked_path
 
@@ -22,7 +20,9 @@ def write_csv(table: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
 
 def rows_of(table: "pd.DataFrame") -> list[list[Any]]:
     """Plain Python values, with None for those that are missing."""
-    return np.where(table.isna(), None, table.astype(object)).tolist()  # type: ignore[call-overload]
+    cells = table.astype(object).to_numpy(copy=True)
+    cells[table.isna().to_numpy()] = None
+    return cells.tolist()
 
 
 def write_rows(

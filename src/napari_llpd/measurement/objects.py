@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..images.cube import Cube
 from ..images.raster import ChannelAxis, Raster, as_mask
-from ..runtime import checkpoint, map_with_progress
+from ..images.stacking import stacked
+from ..runtime import checkpoint
 from ..runtime.settings import Settings, setting
 from .frames import paired_frames
 from .separation import constants
@@ -106,13 +107,8 @@ def separate_objects(
 
     if time_axis is None:
         return frame_objects(*frames[0])
-    stack = np.empty((len(frames), *frames[0][1].given_shape), np.int32)
-
-    def store(index: int) -> None:
-        stack[index] = frame_objects(*frames[index])
-
-    map_with_progress(store, range(len(frames)), "Frame")
-    return np.moveaxis(stack, 0, time_axis)
+    shape = (len(frames), *frames[0][1].given_shape)
+    return stacked(lambda at: frame_objects(*frames[at]), shape, np.int32, time_axis, "Frame")
 
 
 def _check_shape(raster: Raster) -> None:

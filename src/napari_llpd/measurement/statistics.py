@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..images.raster import Raster
-from ..io.tables import write_csv  # noqa: F401
 from .moments import Moments, label_moments
 
 

@@ -128,7 +128,7 @@ def _level(brightness: NDArray[f32], background: NDArray[np.intp]) -> None:
 
 def _brightness(image: Raster, *samples: NDArray[np.intp]) -> NDArray[f32] | None:
     """The mix of channels that runs from 0 in the background to 1 in the mask, dark or bright."""
-    bands = np.setdiff1d(np.arange(image.n_channels - image.has_alpha), image.bad_bands)
+    bands = image.good_bands
     if not len(bands):
         return None
     (inside, inner_spread), (outside, outer_spread) = (

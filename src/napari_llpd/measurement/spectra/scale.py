@@ -52,9 +52,8 @@ def read_physical(
 
 def shared_bands(spectra: NDArray[Any], raster: Raster) -> NDArray[np.intp]:
     """The good bands of an image in which all of some rows have a value."""
-    is_shared = np.isfinite(spectra).all(axis=0)
-    is_shared[[*raster.bad_bands, *[-1] * raster.has_alpha]] = False
-    return np.flatnonzero(is_shared)
+    bands = raster.good_bands
+    return bands[np.isfinite(spectra).all(axis=0)[bands]]
 
 
 def in_stored_units(spectra: NDArray[np.float64], raster: Raster) -> NDArray[np.float64]:

@@ -49,8 +49,7 @@ def key_frames(read: Callable[[int], Raster | None], n_frames: int, noun: str) -
 
 def _sample(raster: Raster) -> NDArray[np.float64]:
     """A grid of pixels in a few bands, NaN where they are missing."""
-    n_bands = raster.n_channels - raster.has_alpha
-    bands = np.unique(np.linspace(0, n_bands - 1, _BANDS).astype(np.intp))
+    bands = np.unique(np.linspace(0, raster.n_bands - 1, _BANDS).astype(np.intp))
     step = int((raster.n_pixels / _PIXELS) ** (1 / len(raster.shape))) or 1
     grid = raster.crop((slice(None, None, step),) * len(raster.shape))
     values, missing = read_values(grid.loaded(), bands, dtype=np.float64)

@@ -35,7 +35,7 @@ def parted(labels: Any, count: int) -> list[Any]:
 
 def _equally_exposed(frames: list[Raster]) -> list[Raster]:
     """Undo bleaching and changes of exposure, by which the classes would only tell frames apart."""
-    bands = np.arange(frames[0].n_channels - frames[0].has_alpha)
+    bands = np.arange(frames[0].n_bands)
     as_stored = BandMap(bands, np.zeros(len(bands), np.float32))
     exposures = [measure_exposure(*components(each, as_stored)) for each in frames]
     spans = [np.ptp(each.levels, axis=0).max() for each in exposures]

@@ -1,7 +1,6 @@
 """Segmenting every frame of a time series, in no more memory than the labels need."""
 
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +11,8 @@ from numpy.typing import NDArray
 from ...images.cube import Cube
 from ...images.frames import Frames
 from ...images.pixels import has_data
-from ...images.raster import EmptyImageError, Raster
+from ...images.raster import Raster
+from ...images.stacking import stacked
 from ...io.tables import write_csv
 from ...measurement.tables import label_table
 from ...runtime import map_with_progress
@@ -69,7 +69,7 @@ class SegmentedSeries:
     @property
     def key(self) -> Segmentation | None:
         """With materials, the few frames on which the classes were found, side by side."""
-        return self._classes and self._classes.key
+        return None if self._classes is None else self._classes.key
 
     @property
     def shares_classes(self) -> bool:
@@ -145,7 +145,7 @@ class SegmentedSeries:
                 return self._by_frame[index]
             return self.frame(index).refine(painted).labels
 
-        labels, values, notes = _stacked(frames, label)
+        labels, values, notes = _every_frame(frames, label)
         steps = (*self._steps, "refine({strokes})")
         return replace(
             self,
@@ -206,14 +206,14 @@ def _each_apart(frames: Frames, settings: SegmentSettings) -> SegmentedSeries:
         notes.update(dict.fromkeys(result.notes))
         return result.labels
 
-    labels, values, empty = _stacked(frames, label)
+    labels, values, empty = _every_frame(frames, label)
     return SegmentedSeries(
         labels, values, settings, (*notes, *empty), frames, _first_count=settings.n_segments
     )
 
 
 def _shared(frames: Frames, classes: Classes) -> SegmentedSeries:
-    labels, _, empty = _stacked(frames, _labeller(frames, classes))
+    labels, _, empty = _every_frame(frames, _labeller(frames, classes))
     return SegmentedSeries(labels, _frames=frames, **_described(classes, empty))
 
 
@@ -240,27 +240,23 @@ def _all_one(raster: Raster, label: int) -> Any:
     return raster.unsqueezed(has_data(raster.loaded()).reshape(raster.shape) * label)
 
 
-def _stacked(
+def _every_frame(
     frames: Frames, label: Callable[[int], Any]
 ) -> tuple[NDArray[Any], NDArray[np.int32], tuple[str, ...]]:
     """Every frame's labels, the values in use, and a note on the frames that have none."""
-    stack = np.zeros((len(frames), *frames.raster(0).given_shape), np.uint8)
     values: set[int] = set()
-    empty = []
+    empty = dict.fromkeys(range(len(frames)))
 
-    def store(index: int) -> None:
-        nonlocal stack
-        found = np.zeros(1, np.uint8)
-        with suppress(EmptyImageError):
-            found = np.unique(find_runs(labels := computed(label(index))).labels)
-            dtype = np.promote_types(stack.dtype, np.min_scalar_type(found[-1]))
-            stack = stack.astype(dtype, copy=False)
-            stack[index] = labels
-        values.update(found.tolist())
-        if not found.any():
-            empty.append(str(index))
+    def noted(index: int) -> NDArray[Any]:
+        labels = computed(label(index))
+        if found := {*np.unique(find_runs(labels).labels).tolist()} - {0}:
+            values.update(found)
+            del empty[index]
+        return labels
 
-    map_with_progress(store, range(len(frames)), "Frame")
-    note = f"No valid pixel, and so label 0, in frame {', '.join(empty)} (the first is 0)."
-    in_use = np.array(sorted(values - {0}), np.int32)
-    return np.moveaxis(stack, 0, frames.time_axis), in_use, (note,) if empty else ()
+    shape = (len(frames), *frames.raster(0).given_shape)
+    labels = stacked(noted, shape, np.uint8, frames.time_axis, "Frame")
+    note = (
+        f"No valid pixel, and so label 0, in frame {', '.join(map(str, empty))} (the first is 0)."
+    )
+    return labels, np.array(sorted(values), np.int32), (note,) if empty else ()
