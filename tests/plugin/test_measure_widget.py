@@ -80,7 +80,7 @@ def test_a_row_selects_its_label_and_the_reverse(model, opened):
     layer.selected_label = 10
     assert widget.view.selected["label"] == 10
     click(model, (105, 40))
-    assert widget.view.selected["label"] == layer.selected_label == 20
+    assert widget.view.selected["label"] == layer.selected_label == widget.classes.value == 20
     layer.paint((0, 0), 50)
     assert shown(widget, "label")[0] == "50"
     assert widget.view.selected["label"] == 20

@@ -138,8 +138,8 @@ def test_spectra_are_plotted_against_wavelength_in_the_labels_colours(viewer):
     widget.counter.set(4)
     assert "Bands left out" in run(widget)
     layer = viewer.layers[-1]
-    assert len(widget.spectra.curves) == 4
-    for label, curve in enumerate(widget.spectra.curves, 1):
+    assert len(widget.spectra.plot.curves) == 4
+    for label, curve in enumerate(widget.spectra.plot.curves, 1):
         pixels = data[:, layer.data == label]
         np.testing.assert_array_equal(curve.x, wavelengths)
         np.testing.assert_allclose(curve.y[5:], pixels.mean(axis=1)[5:], atol=1e-5)
@@ -274,15 +274,6 @@ def test_errors_and_notes_are_plain_sentences(model):
     widget.reset()
     widget.counter.set(5)
     assert "only 1 can be told apart" in run(widget)
-
-
-def test_the_manuals_console_example_runs(model):
-    page = (Path(__file__).parents[2] / "docs" / "widgets.md").read_text(encoding="utf-8")
-    model.add_image(quadrants()[0], name="coffee")
-    run(SegmentWidget(model))
-    exec(page.split("```ipython")[1].split("```")[0], {"viewer": model})
-    assert model.layers["coffee segments"].data.max() == 5
-    assert [layer.name for layer in model.layers[2:]] == ["coffee mean colours", "coffee hierarchy"]
 
 
 def test_a_run_does_not_stop_an_export(widget, tmp_path):

@@ -76,7 +76,7 @@ def test_one_click_takes_the_names_and_spares_the_user_s(model, widget):
         2: NAMES[1],
         3: "my beach",
     }
-    assert [curve.name for curve in widget.spectra.curves] == [
+    assert [curve.name for curve in widget.spectra.plot.curves] == [
         "1 <b>x</b>",
         "2 =1+1",
         "3 my beach",
@@ -89,7 +89,7 @@ def test_matches_and_spectra_follow_the_layer_as_edited(model, widget):
     layer.fill((0, 0), 9)
     settle(widget)
     assert widget.matches["match"].to_dict() == {2: NAMES[1], 3: NAMES[2], 4: None, 9: NAMES[0]}
-    np.testing.assert_allclose(widget.spectra.curves[-1].y, MEANS[0], rtol=1e-4)
+    np.testing.assert_allclose(widget.spectra.plot.curves[-1].y, MEANS[0], rtol=1e-4)
     layer.undo()
     settle(widget)
     assert widget.matches.index.tolist() == [1, 2, 3, 4]
@@ -97,7 +97,7 @@ def test_matches_and_spectra_follow_the_layer_as_edited(model, widget):
 
 def test_a_clicked_segment_is_drawn_with_its_match_on_the_image_s_scale(model, widget):
     click(model, (0, 30, 5))
-    segment, entry = widget.spectra.curves
+    segment, entry = widget.spectra.plot.curves
     assert (segment.name, entry.name[-4:], entry.is_dashed) == ("3", "sand", True)
     np.testing.assert_allclose(entry.y, MEANS[2], rtol=1e-4)
 
@@ -167,7 +167,7 @@ def test_segment_s_plot_shows_the_cursor_s_pixel_and_a_library_entry(viewer, lib
     settle(library)
     assert library.segments.value.name == "a segments"
     choose(segment.spectra.entry, "sand")
-    np.testing.assert_allclose(segment.spectra.curves[-1].y, MEANS[2], rtol=1e-4)
+    np.testing.assert_allclose(segment.spectra.plot.curves[-1].y, MEANS[2], rtol=1e-4)
 
     plot = segment.spectra.plot
     wait_until(lambda: not plot.visibleRegion().isEmpty())

@@ -34,13 +34,14 @@ def listed_sizes(layer):
 
 
 def test_features_spectra_and_export_follow_filling_painting_and_undoing(model, tmp_path):
-    widget, layer = segmented(model, image := quadrants()[0])
+    image = quadrants()[0]
+    widget, layer = segmented(model, np.stack([image, image]), metadata={"channel_axis": 0})
     layer.fill((5, 45), int(layer.data[5, 5]))
     layer.paint((30, 10), 9)
     for n_labels in (4, 3, 4):
         settle(widget)
         table = exported(widget, tmp_path)
-        assert len(table) == len(widget.spectra.curves) == n_labels
+        assert len(table) == len(widget.spectra.plot.curves) == n_labels
         assert listed_sizes(layer) == sizes(layer.data)
         assert dict(zip(table["label"], table["size"], strict=True)) == sizes(layer.data)
         means = [image[layer.data == label].mean() for label in table["label"]]

@@ -1,4 +1,4 @@
-"""Photograph every widget at work.
+"""Photograph the widgets at work.
 
 Run as `python -m tests.benchmarks.pictures.screenshots FOLDER [NAME ...]`.
 It needs a screen of at least 1366×768. The pictures in docs/images are made with it.
@@ -15,13 +15,11 @@ from PIL import Image
 from napari_llpd import samples
 from tests.plugin.driving import (
     choose,
-    click,
     close,
     dock,
     pause,
     remove_layers,
     run,
-    series,
     settle,
     wait_until,
 )
@@ -36,15 +34,15 @@ def sample(viewer, key, name):
     return widget
 
 
-def segment(viewer):
-    widget = sample(viewer, "photograph", "Segment")
+def run_twice(widget):
+    """So that the time on show is not that of loading."""
     run(widget)
-    run(widget)  # so that the time on show is not that of loading
+    run(widget)
     return widget
 
 
 def strokes(viewer):
-    widget = segment(viewer)
+    widget = run_twice(sample(viewer, "photograph", "Segment"))
     widget.strokes.expand()
     widget.classes.collapse()
     widget.strokes.new()
@@ -67,31 +65,11 @@ def micrograph(viewer):
     widget = sample(viewer, "micrograph", "Segment")
     widget.preset.choice.value = "materials"
     widget.counter.set(2)
-    run(widget)
-    run(widget)
-    return widget
-
-
-def time_lapse(viewer):
-    viewer.add_image(series(), axis_labels=tuple("tyx"), name="time-lapse")
-    widget = dock(viewer)
-    widget.mask.value = viewer.add_labels(np.tri(40, 50, 30, np.uint8), name="well", visible=False)
-    widget.picker.frames.value = True
-    run(widget)
-    return widget
+    return run_twice(widget)
 
 
 def materials(viewer):
-    widget = sample(viewer, "hyperspectral_scene", "Segment")
-    run(widget)
-    run(widget)
-    return widget
-
-
-def settings(viewer):
-    widget = sample(viewer, "hyperspectral_scene", "Segment")
-    widget.settings_fold.expand()
-    return widget
+    return run_twice(sample(viewer, "hyperspectral_scene", "Segment"))
 
 
 def library(viewer):
@@ -104,36 +82,15 @@ def library(viewer):
     return widget
 
 
-def inspect(viewer):
-    widget = segment(viewer)
-    widget.classes.collapse()
-    widget.inspect.expand()
-    widget.inspect.follows_clicks.value = True
-    click(viewer, (140, 290))
-    return widget
-
-
-def superpixels(viewer):
-    widget = sample(viewer, "photograph", "Superpixels")
-    widget.form.write({"region_size": 20})
-    run(widget)
-    return widget
-
-
 def hierarchy(viewer):
-    widget = sample(viewer, "photograph", "Hierarchy")
-    run(widget)
-    run(widget)
-    return widget
+    return run_twice(sample(viewer, "photograph", "Hierarchy"))
 
 
 def targets(viewer):
     widget = sample(viewer, "hyperspectral_scene", "Find targets")
     widget.click_button.native.click()
     viewer.layers[-1].add(np.argwhere(viewer.layers["true classes"].data == 8)[0])
-    run(widget)
-    run(widget)
-    return widget
+    return run_twice(widget)
 
 
 def points(viewer):
@@ -142,17 +99,7 @@ def points(viewer):
     arcs = radii[:, np.newaxis] * np.column_stack([-np.sin(angles), np.cos(angles)])
     noise = rng.uniform((-330, -330), (30, 330), (250, 2))
     viewer.add_points(np.vstack([rng.normal(arcs, 4), noise]), size=7, border_width=0, name="arcs")
-    widget = dock(viewer, "Cluster points")
-    run(widget)
-    run(widget)
-    return widget
-
-
-def compare(viewer):
-    undock(viewer, materials(viewer))
-    widget = dock(viewer, "Compare")
-    run(widget)
-    return widget
+    return run_twice(dock(viewer, "Cluster points"))
 
 
 def nuclei(viewer):
@@ -165,30 +112,13 @@ def nuclei(viewer):
     undock(viewer, widget)
     widget = dock(viewer, "Measure")
     settle(widget)
-    choose(widget.picker.frames, "all")
-    settle(widget)
     run(widget)
     choose(widget.rows, "counts")
     widget.view.selectRow(7)
     return widget
 
 
-SCENES = [
-    nuclei,
-    segment,
-    micrograph,
-    time_lapse,
-    strokes,
-    materials,
-    library,
-    settings,
-    inspect,
-    superpixels,
-    hierarchy,
-    targets,
-    points,
-    compare,
-]
+SCENES = [micrograph, strokes, materials, library, nuclei, hierarchy, targets, points]
 
 
 def undock(viewer, widget):

@@ -5,6 +5,8 @@ from typing import Any
 
 from napari.layers import Layer
 
+from ..connections import Connections
+
 _EVENTS = ("data", "paint", "labels_update", "visible", "translate", "scale", "affine", "units")
 
 
@@ -17,19 +19,18 @@ class EditWatcher:
     def __init__(self, viewer: Any, callback: Callable[[Layer], None]) -> None:
         self._dims, self._callback = viewer.dims, callback
         self._views: dict[Layer, Any] = {}
+        self._connections = Connections()
 
     def watch(self, layers: Iterable[Layer]) -> None:
         """Watch these layers, in place of any others."""
-        self._link("disconnect")
         self._views = {layer: self._view(layer) for layer in layers}
-        self._link("connect")
-
-    def _link(self, verb: str) -> None:
-        for layer in self._views:
-            getattr(layer.events.set_data, verb)(self._redrawn)
-            for name in _EVENTS:
-                if name in layer.events:
-                    getattr(layer.events[name], verb)(self._edited)
+        slots = {"set_data": self._redrawn} | dict.fromkeys(_EVENTS, self._edited)
+        self._connections.replace(
+            (layer.events[name], slot)
+            for layer in self._views
+            for name, slot in slots.items()
+            if name in layer.events
+        )
 
     def _edited(self, event: Any) -> None:
         self._callback(event.source)

@@ -44,7 +44,6 @@ class BatchWidget(Panel):
 
     def __init__(self, viewer: napari.viewer.Viewer) -> None:
         super().__init__(viewer)
-        self.outcomes: list[Outcome] = []
         self.images = PathField(
             "Images", "A folder, one file, or a pattern such as slides/*.tif.", "folder or pattern"
         )
@@ -143,7 +142,6 @@ class BatchWidget(Panel):
         return Recipe(settings=dict(settings), share_classes=self.shares.value, **shared)
 
     def _show_results(self, outcomes: list[Outcome], table: pd.DataFrame | None) -> None:
-        self.outcomes = outcomes
         ordered = sorted(outcomes, key=lambda outcome: outcome.status != "failed")
         lines = [line for outcome in ordered for line in outcome.lines()]
         rest = [f"… and {len(lines) - _MOST_LISTED:,} more."] * (len(lines) > _MOST_LISTED)

@@ -54,10 +54,6 @@ class SpectraPlot(QWidget):
         self._opened.changed.connect(self._draw)
         self._draw()
 
-    @property
-    def curves(self) -> list[Curve]:
-        return self.plot.curves
-
     def show_segments(
         self, statistics: Statistics, raster: Raster, layer: Labels, left_out: Sequence[int] = ()
     ) -> None:
@@ -109,7 +105,7 @@ class SpectraPlot(QWidget):
             return
         self._rows.visible = self._opened.library is not None
         self.plot.show_passing(None)
-        if self._shown is None:
+        if self._shown is None or self._shown[1].n_channels == 1:
             self.plot.draw([])
             return
         statistics, raster, layer, _ = self._shown
@@ -130,12 +126,7 @@ class SpectraPlot(QWidget):
             )
             for label, mean, spread in zip(labels, means, spreads, strict=True)
         ]
-        if raster.n_channels == 1:
-            curves = [
-                one._replace(x=np.array([at])) for one, at in zip(curves, labels, strict=True)
-            ]
-            x_label, ticks = "label", {at: str(at) for at in labels} if len(labels) <= 10 else None
-        elif labels:
+        if labels:
             with self._panel.reporting():
                 curves += self._overlays(raster, statistics.means[by_size[:_MOST_CURVES]])
         if len(rows) < is_wanted.sum():

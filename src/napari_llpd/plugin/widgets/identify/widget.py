@@ -16,6 +16,7 @@ from ....measurement.spectra.constants import MAX_ANGLE
 from ....measurement.spectra.matching import identify
 from ....measurement.statistics import Statistics, label_statistics
 from ....runtime.settings import Settings, setting
+from ...connections import Connections
 from ...controls.basic import Rows, button, tip
 from ...controls.classes import ClassTable
 from ...controls.library import LibraryFile
@@ -63,6 +64,7 @@ class IdentifyWidget(ImagePanel):
         )
         self._found: _Found | None = None
         self._watched: Labels | None = None
+        self._layer_events = Connections()
         self._watcher = EditWatcher(self.viewer, lambda _: self._follow())
         self.run_button.text = "Identify"
         self.segments = self.layer_choice("Segments", "The Labels layer to name, or to unmix by.")
@@ -180,9 +182,7 @@ class IdentifyWidget(ImagePanel):
             return
         layer, image = self.segments.value, self.picker.image.value
         if layer != self._watched:
-            for each, verb in ((self._watched, "disconnect"), (layer, "connect")):
-                for emitter in () if each is None else (each.events.features, each.events.colormap):
-                    getattr(emitter, verb)(self._show)
+            self._layer_events.to_layer(layer, ("features", "colormap"), self._show)
             self._watched = layer
             self._watcher.watch([] if layer is None else [layer])
             self.jobs.cancel("match")
@@ -243,6 +243,7 @@ class IdentifyWidget(ImagePanel):
                 self.table.item(row, _MATCH_COLUMN).setToolTip(tip("; ".join(details[label])))
         self.names_button.enabled = found.matches is not None
         self._results.visible = True
+        self._results.set_visible(found.raster.n_channels > 1, self.spectra)
         self.spectra.show_segments(found.statistics, found.raster, layer)
         self._plot_selection()
 

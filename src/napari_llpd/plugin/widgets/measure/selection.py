@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from napari.layers import Labels
 
+from ...connections import Connections
 from ...controls.basic import check_box
 from ...controls.table import TableView
 from ...layers.classes import class_colours, set_class_colours
@@ -24,6 +25,7 @@ class Selection:
         self._viewer = viewer
         self._layer: Labels | None = None
         self._source: Source | None = None
+        self._layer_events = Connections()
         self.view = TableView(self._colour_of)
         self.view.chosen.connect(self._row_chosen)
         self.background = check_box(
@@ -36,10 +38,7 @@ class Selection:
 
     def follow(self, layer: Labels | None, source: Source | None) -> None:
         """Go by this layer, which the table has measured on this source."""
-        for each, verb in ((self._layer, "disconnect"), (layer, "connect")):
-            if each is not None:
-                for name in _EVENTS:
-                    getattr(each.events[name], verb)(self.update)
+        self._layer_events.to_layer(layer, _EVENTS, self.update)
         self._layer, self._source = layer, source
 
     def update(self, _: Any = None, scroll: bool = True) -> None:
@@ -56,18 +55,19 @@ class Selection:
         self.background.enabled = has_row and len(self.view.labels) <= _MOST_RECOLOURED
         self.alone.enabled = layer is not None
 
-    def pick(self, position: Sequence[float]) -> None:
-        """Select the label at a position in the world."""
+    def pick(self, position: Sequence[float]) -> bool:
+        """Select the label at a position in the world. Tells whether there is one."""
         layer, dims = self._layer, self._viewer.dims
         # In napari's other modes a click paints, or picks by itself.
         if layer is None or not layer.visible or layer.mode != "pan_zoom":
-            return
+            return False
         ray = self._viewer.scene.camera.calculate_nd_view_direction(dims.ndim, dims.displayed)
         found = layer.get_value(
             position, view_direction=ray, dims_displayed=list(dims.displayed), world=True
         )
         if label := found[-1] if isinstance(found, tuple) else found:
             layer.selected_label = int(label)
+        return bool(label)
 
     def _colour_of(self, label: int) -> Sequence[float]:
         return (0, 0, 0, 0) if self._layer is None else class_colours(self._layer, [label])[label]

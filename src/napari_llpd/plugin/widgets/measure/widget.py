@@ -13,6 +13,7 @@ from ....images.cube import Cube
 from ....images.raster import Raster, as_raster
 from ....measurement.objects import ObjectSettings, separate_objects
 from ....measurement.tables import INTENSITIES
+from ...connections import Connections
 from ...controls.basic import Choice, Text, button, check_box, side_by_side, tip
 from ...layers.description import level_under
 from ...layers.edits import EditWatcher
@@ -37,6 +38,7 @@ class MeasureWidget(ImagePanel):
         self._own = pd.DataFrame()
         # For each layer of objects, the layer of classes that it came from.
         self._origins: dict[Any, Any] = {}
+        self._layer_events = Connections()
         self._is_held, self._is_current = True, False
         super().__init__(viewer, ObjectSettings, omit=["seed"], takes_superpixels=False)
         self._watcher = EditWatcher(self.viewer, self._edited)
@@ -128,9 +130,7 @@ class MeasureWidget(ImagePanel):
         self.source = None if sheet is None else sheet.source
         self.selection.follow(None if sheet is None else sheet.layer, self.source)
         self._watcher.watch(() if sheet is None else sheet.layers)
-        for each, verb in ((old, "disconnect"), (sheet, "connect")):
-            if each is not None:
-                getattr(each.layer.events.features, verb)(self._features_changed)
+        self._layer_events.to_layer(sheet and sheet.layer, ["features"], self._features_changed)
         if sheet is None or old is None or sheet.layer is not old.layer:
             self.tables = None
             self._show_table()
@@ -258,7 +258,8 @@ class MeasureWidget(ImagePanel):
         self.refresh()
 
     def clicked(self, position: Sequence[float]) -> None:
-        self.selection.pick(position)
+        if self.selection.pick(position):
+            self._row_chosen(self.view.selected)
 
     def slice_changed(self) -> None:
         if self.source is not None and self._is_series:

@@ -13,6 +13,7 @@ from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QFrame, QProgressBar, QScrollArea
 
 from ....io.tables import write_csv
+from ...connections import Connections
 from ...controls.basic import LayerChoice, Rows, Text, button, side_by_side
 from ...docking import is_behind_a_tab, join_other_docks, make_canvas_current
 from ...jobs import JobRunner, WarmUps, explain
@@ -53,6 +54,7 @@ class Panel(Container):
         self.jobs.failed.connect(self.complain)
         #: False once the dock is closed, when the controls may be gone.
         self.is_open = False
+        self._viewer_events = Connections()
         self._listen(True)
         # Closing a dock does no more than take its widget's parent away.
         self.native_parent_changed.connect(self._parent_changed)
@@ -196,8 +198,8 @@ class Panel(Container):
             (e, self.layers_changed) for e in (events.inserted, events.removed, events.renamed)
         ]
         links += [(events.removing, self._before_removal)]
-        for emitter, slot in [*links, (self.viewer.dims.events.point, self.slice_changed)]:
-            (emitter.connect if wanted else emitter.disconnect)(slot)
+        links += [(self.viewer.dims.events.point, self.slice_changed)]
+        self._viewer_events.replace(links if wanted else ())
         callbacks = self.viewer.mouse_drag_callbacks
         if wanted:
             callbacks.append(self._on_mouse)

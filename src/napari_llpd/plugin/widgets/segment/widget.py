@@ -13,6 +13,7 @@ from ....segmentation.presets import used_settings
 from ....segmentation.result import Segmentation
 from ....segmentation.segment import segment
 from ....segmentation.settings import SegmentSettings
+from ...connections import Connections
 from ...controls.basic import Count, Fold, button, check_box, in_columns, side_by_side
 from ...controls.features import CompareControl
 from ...layers.classes import class_names
@@ -47,7 +48,7 @@ class SegmentWidget(ImagePanel):
         self._checksums: list[int | None] = []
         # The layer of strokes behind the result on show, and their checksum.
         self._followed: tuple[Labels | None, int | None] = (None, None)
-        self._table: Any = None
+        self._table_events = Connections()
         self._stale: set[str] = set()
 
         self.composite_button = false_colour_button(self)
@@ -116,7 +117,7 @@ class SegmentWidget(ImagePanel):
     def forget(self) -> None:
         super().forget()
         self.result = self.cut = None
-        self._listen_to_table(None)
+        self._table_events.replace()
         self.counter.report(None)
         self.strokes.release()
         self.classes.restart()
@@ -264,7 +265,8 @@ class SegmentWidget(ImagePanel):
     def _show(self, result: Any, output: Output) -> None:
         self.result = result
         self.show_result(output, describe(result))
-        self._listen_to_table(self.find("segments").llpd_record.table)
+        table = self.find("segments").llpd_record.table
+        self._table_events.replace([(table.updated, self._measured), (table.failed, self.complain)])
         self.counter.report(result.n_segments)
         self.classes.restart()
         self.body.set_visible(True, *self._after_run)
@@ -277,16 +279,13 @@ class SegmentWidget(ImagePanel):
             self.inspect.draw_eigenvalues()
             self._refresh_extras()
 
-    def _listen_to_table(self, table: Any) -> None:
-        for each, verb in ((self._table, "disconnect"), (table, "connect")):
-            if each is not None:
-                getattr(each.updated, verb)(self._measured)
-                getattr(each.failed, verb)(self.complain)
-        self._table = table
-
     def _measured(self) -> None:
-        layer, measurement = self.find("segments"), self._table.measurement
-        if layer is not None and self.is_open:
+        layer = self.find("segments")
+        if (
+            layer is not None
+            and self.is_open
+            and (measurement := layer.llpd_record.table.measurement)
+        ):
             self.classes.show_segments(layer, measurement)
             self._plot_selection()
             left_out = getattr(self.result, "left_out_bands", ())
