@@ -29,13 +29,14 @@ class Dendrogram:
     def from_legs(cls, legs: Legs, n_points: int) -> Self:
         """Run Kruskal's algorithm on legs that connect all the points. O(m log m)."""
         order = _stable_order(legs.lengths)
-        pairs = legs.pairs[order].astype(np.int32, order="C", copy=False)
+        pairs = legs.pairs.take(order, axis=0).astype(np.int32, copy=False)
         children, used = np.empty((n_points - 1, 2), np.int32), np.empty(n_points - 1, np.intp)
         starts, counts = np.zeros(2 * n_points - 1, np.int32), np.ones(2 * n_points - 1, np.int32)
         roots = np.arange(2 * n_points - 1, dtype=np.int32)
         if _kruskal(pairs, roots, children, used, starts, counts) < n_points - 1:
             raise ValueError("legs must connect all the points")
-        return cls(children, legs.lengths[order[used]].astype(float), pairs[used], starts, counts)
+        heights = legs.lengths[order[used]].astype(float)
+        return cls(children, heights, pairs.take(used, axis=0), starts, counts)
 
     @property
     def n_points(self) -> int:

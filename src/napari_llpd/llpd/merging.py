@@ -91,7 +91,7 @@ def merge_regions(
         prices = cost(regions, pairs[:n_pairs], borders[:n_pairs])
         if n_merges == 0:
             order = prices.argsort()
-            originals = pairs[order]
+            originals = pairs.take(order, axis=0)
             ranks[order] = np.arange(n_pairs)
         pace = FULL_HASTE if count - n_merges > hurried_above else haste
         considered = 1 + int(SHARE * (count - n_merges if have_met else pace * n_pairs))
@@ -100,7 +100,9 @@ def merge_regions(
             owners, latest, parents, leg_ranks, costs, n_merges,
         )  # fmt: skip
         n_pairs = sum_pairs(pairs[:n_pairs], borders, owners, ranks)
-    return Merges(originals[leg_ranks[:n_merges]], costs[:n_merges], parents[:n_merges])
+    return Merges(
+        originals.take(leg_ranks[:n_merges], axis=0), costs[:n_merges], parents[:n_merges]
+    )
 
 
 def _cheapest(prices: NDArray[f32], count: int) -> NDArray[np.intp]:
@@ -134,8 +136,9 @@ def _merge_round(
             continue
         gained[large] += regions[small, 0]
         owners[small] = large
-        for column in range(regions.shape[1]):
-            regions[large, column] += regions[small, column]
+        kept, gone = regions[large], regions[small]
+        for column in range(len(kept)):
+            kept[column] += gone[column]
         for child in (latest[large], latest[small]):
             if child >= 0:
                 parents[child] = n_merges

@@ -54,9 +54,9 @@ single_threaded_blas = _SingleThreadedBlas()
 
 
 @cache
-def _pool(process: int) -> futures.Executor:
+def _pool(process: int, n_helpers: int) -> futures.Executor:
     # Keyed by process, since a forked child inherits the pool but not its threads.
-    return futures.ThreadPoolExecutor(thread_name_prefix="napari-llpd")
+    return futures.ThreadPoolExecutor(n_helpers, "napari-llpd")
 
 
 def spread(task: Callable[[int, int], T], n_items: int, chunk: int) -> list[T]:
@@ -87,11 +87,12 @@ def spread(task: Callable[[int, int], T], n_items: int, chunk: int) -> list[T]:
             failed = True
             raise
 
-    n_threads = min(n_chunks, numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    n_helpers = numba.config.NUMBA_NUM_THREADS - 1  # type: ignore[attr-defined]
     helpers: list[futures.Future[None]] = []
     # Once the main thread has ended, the pool takes no more work, and this thread does it all.
     with suppress(RuntimeError):
-        helpers.extend(_pool(os.getpid()).submit(drain) for _ in range(n_threads - 1))
+        for _ in range(min(n_helpers, n_chunks - 1)):
+            helpers.append(_pool(os.getpid(), n_helpers).submit(drain))
     try:
         drain()
     finally:

@@ -1,15 +1,18 @@
 """The steps that every job shares: features, superpixels and their graph."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..features.bands import fit_bands
 from ..features.values import FeatureMap, Features, extract_features
 from ..images.artefacts import artefact_notes, without_artefacts
+from ..images.pixels import MANY_BANDS
 from ..images.raster import EmptyImageError, Raster, cell_shape
+from ..runtime import spread
 from .connectivity import join_specks
 from .graph import SuperpixelGraph, describe, graph_of
 from .pieces import Pieces, find_pieces
@@ -61,8 +64,11 @@ def features_within(
                 "superpixels holds only 0, which is left out; it needs labels from 1"
             )
         raster = replace(raster, mask=inside if raster.mask is None else inside & raster.mask)
-    raster = without_artefacts(raster)
-    return raster, extract_features(raster, settings), own
+    # Artefacts are rare, so many bands are fitted during the search for them.
+    jobs: Any = without_artefacts, partial(fit_bands, settings=settings)
+    n_jobs = 1 + (raster.n_channels >= MANY_BANDS)
+    clean, *fitted = spread(lambda at, _: jobs[at](raster), n_jobs, 1)
+    return clean, extract_features(clean, settings, *fitted if clean is raster else ()), own
 
 
 def divide(
