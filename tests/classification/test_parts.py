@@ -8,7 +8,7 @@ from scipy.sparse import coo_array, csgraph
 import napari_llpd as nl
 from napari_llpd.classification.learning.metric import reweighed
 from napari_llpd.classification.scoring import pixel_scores
-from napari_llpd.classification.shapes import REACHES, _extreme
+from napari_llpd.classification.shapes import _opened_and_closed
 from napari_llpd.classification.strokes import read_strokes, teaching_marks
 from napari_llpd.images.raster import as_raster
 from tests.classification.pictures import disc, disc_strokes, noise, patterns
@@ -77,8 +77,10 @@ def test_held_out_strokes_favour_the_feature_that_carries_to_other_strokes():
     assert found["useful"].max() > 1.3 * found["idle"].max()
 
 
-def test_minimum_filters_match_scipy():
-    image = noise((2, 17, 23)).astype(np.float32)
-    for reaches, side in zip(REACHES, (3, 11), strict=True):
-        expected = ndimage.minimum_filter(image, (1, side, side))
-        assert np.array_equal(_extreme(image, -1, reaches), expected)
+@pytest.mark.parametrize("shape", [(2, 17, 23), (3, 1, 9), (1, 4, 1)])
+def test_openings_and_closings_match_scipy(shape):
+    image = noise(shape).astype(np.float32)
+    filters = ndimage.grey_opening, ndimage.grey_closing
+    expected = [each(image, (1, side, side)) for each in filters for side in (3, 11)]
+    found = _opened_and_closed(image.reshape(-1, shape[-1]), shape[1])
+    assert np.array_equal(found.reshape(-1, *shape), expected)

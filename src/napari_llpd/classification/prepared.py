@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..images.artefacts import without_faulty_lines, without_fills
+from ..images.artefacts import without_artefacts
 from ..images.raster import Raster
 from ..runtime import warn
 from ..tiling.digests import image_digest
@@ -152,7 +152,7 @@ class PreparedImage:
     def _screened(self) -> tuple[Raster, Raster]:
         """The image without fills and faulty lines, and all or a sample of it in memory."""
         if (tile_size := self._tiling(1)) is None:
-            raster = without_faulty_lines(without_fills(self.raster.loaded()))
+            raster = without_artefacts(self.raster.loaded())
             return raster, raster
         from ..tiling.sampling import sample_tiles
 

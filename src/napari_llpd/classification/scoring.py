@@ -1,8 +1,7 @@
 """Scoring every pixel: each cell of the grid first, then the pixels whose detail could matter.
 
-A pixel's point is a weighted sum of the points of the cells around it and of one axis for each
-detail. Its products with the centres are the same sum of theirs, so that a distance takes a few
-multiplications in place of one for each axis. All of it is done row by row, within the cache.
+A pixel's point is a weighted sum of the points of the cells around it, and of one axis for each
+number in its detail. All is done row by row, so that nothing of the image's size is stored.
 """
 
 import math
@@ -16,12 +15,12 @@ from ..features.grid import FeatureGrid
 from ..features.pyramid import linear_taps, resized
 from ..runtime import checkpoint, fast_kernel, spread
 from .appearance import Appearance, check_feature_count
-from .learning.machine import LANES, SLACK, Machine
+from .distances import N_SPARE, Regression, aligned_zeros, score_cells, score_sums
+from .learning.machine import Machine
 
 CHUNK_PIXELS = 2**16
 # Scores between cells are not quite linear, so a lead under this is never taken as safe.
 LEAST_LEAD = 0.03
-SPARE = 2
 
 
 class _Grid(NamedTuple):
@@ -37,20 +36,6 @@ class _Grid(NamedTuple):
     row_shares: NDArray[f32]
     columns: NDArray[np.uint32]
     column_shares: NDArray[f32]
-
-
-class _Regression(NamedTuple):
-    """A `Machine` for cells, with idle centres that make their number a multiple of `LANES`."""
-
-    cell_axes: NDArray[f32]
-    detail_axes: NDArray[f32]
-    offset: NDArray[f32]
-    minus_twice_centres: NDArray[f32]  # (axes, centres)
-    centre_squares: NDArray[f32]
-    weights: NDArray[f32]  # (classes, centres)
-    biases: NDArray[f32]
-    classes: NDArray[np.int32]
-    slope: f32
 
 
 def pixel_scores(
@@ -98,7 +83,7 @@ def _score(
         *(as_rows(appearance.values), as_rows(appearance.blurred)),
         appearance.wanted.reshape(-1, width),
         *(_grid(cells, shape), means.reshape(len(means), -1, means.shape[-1]), _grid(paths, shape)),
-        _regression(machine, cell_axes, 2 * len(means)),
+        *(Regression.of(machine, cell_axes, 2 * len(means)), machine.classes, f32(machine.slope)),
         *(as_rows(scores), labels.reshape(-1, width)),
     )
     # The first row of cells in a chunk is also the last of the one before.
@@ -145,27 +130,6 @@ def _grid(grid: FeatureGrid, shape: tuple[int, ...]) -> _Grid:
     return _Grid(values, rows, slots, shares, *columns)
 
 
-def _regression(machine: Machine, cell_axes: NDArray[f32], n_details: int) -> _Regression:
-    def padded(array: NDArray[f32], row_multiple: int = 1) -> NDArray[f32]:
-        n_rows, n_columns = array.shape
-        larger = _aligned_zeros(n_rows + -n_rows % row_multiple, n_columns + -n_columns % LANES)
-        larger[:n_rows, :n_columns] = array
-        return larger
-
-    squares = np.square(machine.centres).sum(axis=1) * f32(1 + SLACK) + f32(SLACK)
-    return _Regression(
-        cell_axes=padded(cell_axes),
-        detail_axes=padded(machine.axes[:n_details]),
-        offset=padded(machine.offset[np.newaxis])[0],
-        minus_twice_centres=padded(-2 * machine.centres.T, LANES),
-        centre_squares=padded(squares[np.newaxis])[0],
-        weights=padded(machine.weights.T, 4),
-        biases=padded(machine.biases[np.newaxis])[0],
-        classes=machine.classes,
-        slope=f32(machine.slope),
-    )
-
-
 @fast_kernel
 def _score_rows(
     values: NDArray[f32],
@@ -174,92 +138,88 @@ def _score_rows(
     cells: _Grid,
     means: NDArray[f32],
     paths: _Grid,
-    model: _Regression,
+    model: Regression,
+    classes: NDArray[np.int32],
+    slope: f32,
     scores: NDArray[f32],
     labels: NDArray[np.int32],
     start: int,
     stop: int,
 ) -> None:
-    n_channels, _, width = values.shape
-    n_features, _, n_cells = cells.values.shape
-    n_classes, n_slots, n_details = len(model.classes), cells.rows.shape[1], 2 * n_channels
-    n_axes, n_centres = model.minus_twice_centres.shape
+    (n_channels, _, width), (n_features, _, n_cells) = values.shape, cells.values.shape
+    n_classes, n_slots, n_details = len(classes), cells.rows.shape[1], 2 * n_channels
 
     # After the spare rows come one for each detail's axis, and one for each cell in each slot.
-    n_fixed = SPARE + n_details
-    points = _aligned_zeros(n_fixed + n_slots * n_cells, n_axes)
-    products = _aligned_zeros(len(points), n_centres)
+    n_fixed = N_SPARE + n_details
+    points = aligned_zeros(n_fixed + n_slots * n_cells, len(model.offset))
+    products = aligned_zeros(len(points), len(model.centre_squares))
     for detail in range(n_details):
-        for axis in range(n_axes):
-            points[SPARE + detail, axis] = model.detail_axes[detail, axis]
+        for axis in range(points.shape[1]):
+            points[N_SPARE + detail, axis] = model.detail_axes[detail, axis]
     np.dot(points[:n_fixed], model.minus_twice_centres, products[:n_fixed])
-    n_terms = (n_details + 2 * n_slots + 3) // 5 * 5 + 1
-    terms, shares = np.zeros((width, n_terms), np.uint32), np.zeros((width, n_terms), f32)
-    own_terms, own_shares = np.zeros((n_cells, 6), np.uint32), np.zeros((n_cells, 6), f32)
+    terms = np.zeros((width, (n_details + 2 * n_slots + 3) // 5 * 5 + 1), np.uint32)
+    shares, exact = np.zeros(terms.shape, f32), np.empty((len(model.weights), width), f32)
 
-    features = np.empty((n_features, n_cells), f32)
-    # These hold the classes' scores, and then the channels' means.
-    cell_maps = np.empty((n_classes + n_channels + 3, n_cells), f32)
-    maps = np.empty((n_classes + n_channels, width), f32)
-    kept_maps = np.empty((n_slots, len(maps), width), f32)
-    gains, kept_gains = (
-        np.empty((n_classes, width), f32),
-        np.empty((n_slots, n_classes, width), f32),
+    # Maps are the classes' scores, and then the channels' means. Gains are the paths' scores.
+    maps, gains = np.empty((n_classes + n_channels, width), f32), np.empty((n_classes, width), f32)
+    kept_maps, kept_gains = (
+        np.empty((n_slots, *maps.shape), f32),
+        np.empty((n_slots, *gains.shape), f32),
     )
-    path_cells = np.empty((n_classes, paths.values.shape[2]), f32)
-    kept_rows = np.full((2, n_slots), -1)
-    exact, doubtful = np.empty((len(model.weights), width), f32), np.empty(width + 1, np.uint32)
-    scratch = np.empty((3, width), f32)
+    cell_maps, cell_gains = (
+        np.empty((len(maps) + 3, n_cells), f32),
+        np.empty((n_classes, paths.values.shape[2]), f32),
+    )
+    features, scratch = np.empty((n_features, n_cells), f32), np.empty((3, width), f32)
+    # One more than the row of cells that each slot holds, of the maps and of the gains.
+    held, doubtful = np.zeros((2, n_slots), np.uint32), np.zeros((1, width + 1), np.uint32)[0]
 
     for row in range(start, stop):
         for corner in range(n_slots):
             cell_row, slot = cells.rows[row, corner], cells.slots[row, corner]
-            if kept_rows[0, slot] != cell_row:
-                kept_rows[0, slot], first = cell_row, n_fixed + slot * n_cells
-                own = points[first : first + n_cells]
+            if held[0, slot] != cell_row + 1:
+                held[0, slot], first = cell_row + 1, n_fixed + slot * n_cells
                 _copy_row(cells.values, cell_row, features)
-                np.dot(features.T, model.cell_axes, own)
-                for cell in range(n_cells):
-                    own_terms[cell, 0], own_shares[cell, 0] = first + cell, 1
-                    for axis in range(n_axes):
-                        own[cell, axis] -= model.offset[axis]
-                np.dot(own, model.minus_twice_centres, products[first : first + n_cells])
-                _score_sums(own_terms, own_shares, points, products, model, cell_maps)
+                last = first + n_cells
+                score_cells(features, model, points[first:last], products[first:last], cell_maps)
                 _copy_row(means, cell_row, cell_maps[n_classes:])
                 _widen(cell_maps, cells.columns, cells.column_shares, kept_maps[slot])
             cell_row, slot = paths.rows[row, corner], paths.slots[row, corner]
-            if kept_rows[1, slot] != cell_row:
-                kept_rows[1, slot] = cell_row
-                _copy_row(paths.values, cell_row, path_cells)
-                _widen(path_cells, paths.columns, paths.column_shares, kept_gains[slot])
+            if held[1, slot] != cell_row + 1:
+                held[1, slot] = cell_row + 1
+                _copy_row(paths.values, cell_row, cell_gains)
+                _widen(cell_gains, paths.columns, paths.column_shares, kept_gains[slot])
         _blend(kept_maps, cells.slots[row], cells.row_shares[row], maps)
         _blend(kept_gains, paths.slots[row], paths.row_shares[row], gains)
 
-        count = _find_doubtful(
-            values, blurred, row, wanted[row], gains, model.slope, maps, scratch, doubtful
-        )
-        for i in range(count):
-            x = doubtful[i]
-            for channel in range(n_channels):
-                mean, soft = maps[n_classes + channel, x], n_channels + channel
+        count = _doubtful(values, blurred, row, wanted[row], gains, slope, maps, scratch, doubtful)
+        for channel in range(n_channels):
+            soft = n_channels + channel
+            for i in range(count):
+                x = doubtful[i]
+                mean = maps[n_classes + channel, x]
                 terms[i, channel], shares[i, channel] = (
-                    SPARE + channel,
+                    N_SPARE + channel,
                     values[channel, row, x] - mean,
                 )
-                terms[i, soft], shares[i, soft] = SPARE + soft, blurred[channel, row, x] - mean
-            for corner in range(n_slots):
-                first = n_fixed + cells.slots[row, corner] * n_cells
+                terms[i, soft], shares[i, soft] = N_SPARE + soft, blurred[channel, row, x] - mean
+        for corner in range(n_slots):
+            first, share = (
+                n_fixed + cells.slots[row, corner] * n_cells,
+                cells.row_shares[row, corner],
+            )
+            for i in range(count):
                 for side in range(2):
-                    term = np.uintp(n_details + 2 * corner + side)
+                    term, x = np.uintp(n_details + 2 * corner + side), doubtful[i]
                     terms[i, term] = first + cells.columns[x, side]
-                    shares[i, term] = cells.row_shares[row, corner] * cells.column_shares[x, side]
-        _score_sums(terms[:count], shares, points, products, model, exact)
+                    shares[i, term] = share * cells.column_shares[x, side]
+        score_sums(terms[:count], shares, model, points, products, exact)
         for k in range(n_classes):
             for i in range(count):
                 maps[k, doubtful[i]] = exact[k, i] + gains[k, doubtful[i]]
 
         if len(labels):
-            _choose(maps, model.classes, wanted[row], scratch[0], labels[row])
+            _choose(maps, classes, wanted[row], scratch[0], labels[row])
         else:
             for k in range(n_classes):
                 for x in range(width):
@@ -296,7 +256,7 @@ def _blend(
 
 
 @fast_kernel
-def _find_doubtful(
+def _doubtful(
     values: NDArray[f32],
     blurred: NDArray[f32],
     row: int,
@@ -327,63 +287,6 @@ def _find_doubtful(
         doubtful[count] = x
         count += np.uintp((best[x] < f32(LEAST_LEAD)) & wanted[x])
     return np.intp(count)
-
-
-@fast_kernel
-def _score_sums(
-    terms: NDArray[np.uint32],
-    shares: NDArray[f32],
-    points: NDArray[f32],
-    products: NDArray[f32],
-    model: _Regression,
-    scores: NDArray[f32],
-) -> None:
-    """Column i of `scores` is for the sum of `shares[i]` times the `points` at `terms[i]`.
-
-    Loops that store nothing are thrice as fast, so the last six terms and four classes share one.
-    Earlier terms are summed into one of the `SPARE` rows.
-    """
-    n_axes, n_centres = model.minus_twice_centres.shape
-    weights, biases, centre_squares = model.weights, model.biases, model.centre_squares
-    for i in range(len(terms)):
-        a, p = terms[i, 0], shares[i, 0]
-        for t in range(1, terms.shape[1], 5):
-            b, c, d = terms[i, t], terms[i, t + 1], terms[i, t + 2]
-            q, r, u = shares[i, t], shares[i, t + 1], shares[i, t + 2]
-            e, f, v, w = terms[i, t + 3], terms[i, t + 4], shares[i, t + 3], shares[i, t + 4]
-            if t + 5 < terms.shape[1]:
-                spare = np.uint32(t % SPARE)
-                for j in range(n_axes):
-                    half = p * points[a, j] + q * points[b, j] + r * points[c, j]
-                    points[spare, j] = half + u * points[d, j] + v * points[e, j] + w * points[f, j]
-                for j in range(n_centres):
-                    half = p * products[a, j] + q * products[b, j] + r * products[c, j]
-                    half += u * products[d, j] + v * products[e, j] + w * products[f, j]
-                    products[spare, j] = half
-                a, p = spare, f32(1)
-        square = f32(0)
-        for j in range(n_axes):
-            half = p * points[a, j] + q * points[b, j] + r * points[c, j]
-            square += (half + u * points[d, j] + v * points[e, j] + w * points[f, j]) ** 2
-        square *= f32(1 + SLACK)
-        for k in range(0, len(weights), 4):
-            s0 = s1 = s2 = s3 = f32(0)
-            for j in range(n_centres):
-                half = p * products[a, j] + q * products[b, j] + r * products[c, j]
-                half += u * products[d, j] + v * products[e, j] + w * products[f, j]
-                distance = np.sqrt(abs(half + square + centre_squares[j]))
-                s0, s1 = s0 + distance * weights[k, j], s1 + distance * weights[k + 1, j]
-                s2, s3 = s2 + distance * weights[k + 2, j], s3 + distance * weights[k + 3, j]
-            scores[k, i], scores[k + 1, i] = s0 + biases[k], s1 + biases[k + 1]
-            scores[k + 2, i], scores[k + 3, i] = s2 + biases[k + 2], s3 + biases[k + 3]
-
-
-@fast_kernel
-def _aligned_zeros(n_rows: int, n_columns: int) -> NDArray[f32]:
-    """Loads that straddle two lines of the cache take half as long again."""
-    buffer = np.zeros(n_rows * n_columns + 16, f32)
-    first = 16 - np.intp(buffer.ctypes.data) // 4 % 16
-    return buffer[first : first + n_rows * n_columns].reshape(n_rows, n_columns)
 
 
 @fast_kernel

@@ -9,54 +9,62 @@ from ..features.pyramid import halved
 from ..features.texture import level_steps
 from ..runtime import fast_kernel
 
-# Openings and closings use squares of 3 and 11 samples, two pixels apart. Each reach is what one
-# step adds to the square on each side.
-REACHES = ((1,), (1, 2, 2))
-N_LEVELS, N_BENDS = 2 * len(REACHES), 2
+N_LEVELS, N_BENDS = 4, 2
 
 
 def fill_shapes(brightness: NDArray[f32], aspect: tuple[float, ...], maps: NDArray[f32]) -> None:
     """The openings and closings, then the Hessian's eigenvalues, on the texture bank's cells."""
     steps = level_steps(aspect, 1)
     factors = tuple(a // b for a, b in zip(level_steps(aspect, 2), steps, strict=True))
-    plain = halved(brightness[np.newaxis], steps)[0]
-    levels = [
-        _extreme(_extreme(plain, sign, reaches), -sign, reaches)
-        for sign in (-1, 1)
-        for reaches in REACHES
-    ]
-    cells = [halved(level[np.newaxis], factors) for level in (*levels, plain)]
-    smooth = blur(cells.pop(), np.ones(1, f32))[0]
+    plain = halved(brightness[np.newaxis], steps)
+    levels = _opened_and_closed(plain.reshape(-1, plain.shape[-1]), plain.shape[-2])
+    maps[:N_LEVELS] = halved(levels.reshape(-1, *plain.shape[1:]), factors)
+    smooth = blur(halved(plain, factors), np.ones(1, f32))[0]
     smooth = np.pad(smooth, [(0, 0)] * (smooth.ndim - 2) + [(1, 1)] * 2, "edge")
     twice = 2 * smooth[..., 1:-1, 1:-1]
     yy = smooth[..., 2:, 1:-1] + smooth[..., :-2, 1:-1] - twice
     xx = smooth[..., 1:-1, 2:] + smooth[..., 1:-1, :-2] - twice
     across = smooth[..., 2:] - smooth[..., :-2]
     gap = np.sqrt(np.square(yy - xx) + np.square(across[..., 2:, :] - across[..., :-2, :]) / 4)
-    np.concatenate([*cells, [yy + xx + gap, yy + xx - gap]], out=maps)
-
-
-def _extreme(image: NDArray[f32], sign: int, reaches: tuple[int, ...]) -> NDArray[f32]:
-    """A maximum filter, or a minimum one if `sign` is -1, ten times as fast as SciPy's."""
-    rows = image.reshape(-1, image.shape[-1])
-    for reach in reaches:
-        rows = _widen(rows, image.shape[-2], reach, f32(sign))
-    return rows.reshape(image.shape)
+    maps[N_LEVELS], maps[N_LEVELS + 1] = yy + xx + gap, yy + xx - gap
 
 
 @fast_kernel
-def _widen(rows: NDArray[f32], height: int, reach: int, sign: f32) -> NDArray[f32]:
-    """The extreme of nine samples that lie `reach` apart."""
-    width = rows.shape[1]
-    result, line = np.empty_like(rows), np.empty(width + 2 * reach, f32)
+def _opened_and_closed(rows: NDArray[f32], height: int) -> NDArray[f32]:
+    """The openings and then the closings by squares of 3 and 11, ten times as fast as SciPy's."""
+    levels = np.empty((N_LEVELS, *rows.shape), f32)
+    for first in range(0, N_LEVELS, 2):
+        sign, small, large = f32(first - 1), levels[first], levels[first + 1]
+        _widen(rows, height, np.intp(1), sign, large)
+        _widen(large, height, np.intp(1), -sign, small)
+        # Reaches of 1, 2 and 2 add up to 5 on each side, and leave no sample out.
+        for step, reach in enumerate((2, 2, 1, 2, 2)):
+            _widen(large, height, reach, sign if step < 2 else -sign, large)
+    return levels
+
+
+@fast_kernel
+def _widen(rows: NDArray[f32], height: int, reach: int, sign: f32, result: NDArray[f32]) -> None:
+    """The maximum of nine samples that lie `reach` apart, or their minimum if `sign` is -1.
+
+    `result` may be `rows`, since each row is filtered along itself, and kept, before it is needed.
+    """
+    width, n_kept = rows.shape[1], 2 * reach + 1
+    kept, line = np.empty((n_kept, width), f32), np.empty(width + 2 * reach, f32)
     centre, right = line[reach:], line[2 * reach :]
-    for row in range(len(rows)):
-        top = row - row % height
-        up, down = rows[max(row - reach, top)], rows[min(row + reach, top + height - 1)]
-        for x in range(width):
-            centre[x] = max(max(sign * up[x], sign * rows[row, x]), sign * down[x])
-        for x in range(reach):
-            line[x], centre[width + x] = centre[0], centre[width - 1]
-        for x in range(width):
-            result[row, x] = sign * max(max(line[x], centre[x]), right[x])
-    return result
+    for top in range(0, len(rows), height):
+        for ahead in range(height + reach):
+            if ahead < height:
+                source, filtered = rows[top + ahead], kept[ahead % n_kept]
+                for x in range(width):
+                    centre[x] = sign * source[x]
+                for x in range(reach):
+                    line[x], centre[width + x] = centre[0], centre[width - 1]
+                for x in range(width):
+                    filtered[x] = max(max(line[x], centre[x]), right[x])
+            y = ahead - reach
+            if y >= 0:
+                up, down = kept[max(y - reach, 0) % n_kept], kept[min(ahead, height - 1) % n_kept]
+                middle, out = kept[y % n_kept], result[top + y]
+                for x in range(width):
+                    out[x] = sign * max(max(up[x], middle[x]), down[x])

@@ -24,7 +24,7 @@ from .paths import path_scores
 
 MOST_CLASSES = 255
 # Centres cost time at every pixel. There are so many, and so many for each class and each image.
-N_CENTRES, CENTRES_PER_CLASS, CENTRES_PER_IMAGE, MOST_CENTRES = 48, 12, 32, 512
+N_CENTRES, CENTRES_PER_CLASS, CENTRES_PER_IMAGE, MOST_CENTRES = 32, 12, 40, 512
 MOST_USUAL, USUAL_PER_PAINTED, MOST_GUESSED = 1024, 8, 8192
 # More painted rows than this are thinned, but no class to fewer than this.
 MOST_PAINTED, FEWEST_PAINTED = 8192, 64

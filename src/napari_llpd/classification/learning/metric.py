@@ -17,7 +17,7 @@ from .machine import LANES
 N_PRETRAINED_AXES = 48
 # Axes cost time at every pixel. Only many channels or a network need the larger number.
 FEW_AXES, MANY_AXES = LANES, 2 * LANES
-N_HELD_OUT = 128
+N_HELD_OUT = 96
 # Variances under these count as none: of values, of texture, and beside the largest component.
 FLAT_VALUES, FLAT_TEXTURE, FLAT_COMPONENT = 1e-6, 1e-3, 1e-4
 # An error under this is no reason to reweigh.

@@ -14,9 +14,8 @@ from ...features.scaling import noise_level
 from ...features.values import FeatureMap, Features
 from ...images.raster import Raster, cell_shape
 from ...llpd.dendrogram import Dendrogram
-from ...llpd.spanning_tree import Legs
+from ...llpd.spanning_tree import Legs, euclidean_legs
 from ...runtime import checkpoint, fast_kernel, kernel
-from ...superpixels.graph import SuperpixelGraph, describe
 from ...superpixels.oversegmentation import divide
 from ...superpixels.sizing import Sizing
 from ...tiling.division import Analysis
@@ -80,7 +79,7 @@ def whole_paths(features: Features, settings: ClassifierSettings) -> Paths:
     noise = noise_level(features.values, features.valid)
     features = replace(features, feature_map=replace(features.feature_map, noise=noise))
     divided = divide(_blurred(features), replace(settings, region_size=size))
-    return _paths(divided.labels, divided.graph, features.feature_map)
+    return _paths(divided.labels, divided.graph.pairs, divided.graph.means, features.feature_map)
 
 
 def _square_paths(features: Features, side: int) -> Paths:
@@ -92,7 +91,15 @@ def _square_paths(features: Features, side: int) -> Paths:
         weights = resized(features.valid[np.newaxis].astype(f32), zooms, cells)[0]
         means, valid = means / np.maximum(weights, f32(1e-6)), weights > 0
     squares = valid.cumsum(dtype=np.int32).reshape(cells) * valid
-    return _paths(squares, describe(squares, means), features.feature_map)._replace(steps=steps)
+    # Each square with the next along each axis, in scan order.
+    pairs = np.zeros((*cells, len(cells), 2), np.int32)
+    pairs[..., 0] = squares[..., np.newaxis]
+    for axis in range(len(cells)):
+        pairs[..., axis, 1].swapaxes(0, axis)[:-1] = squares.swapaxes(0, axis)[1:]
+    pairs = pairs.reshape(-1, 2)
+    pairs = pairs.compress((pairs[:, 0] > 0) & (pairs[:, 1] > 0), axis=0) - 1
+    means = means.reshape(len(means), -1).compress(valid.ravel(), axis=1).T
+    return _paths(squares, pairs, means, features.feature_map)._replace(steps=steps)
 
 
 def tiled_paths(raster: Raster, settings: ClassifierSettings, tile_size: int) -> Paths:
@@ -100,17 +107,26 @@ def tiled_paths(raster: Raster, settings: ClassifierSettings, tile_size: int) ->
     divided = divide_image(
         raster, replace(settings, region_size=size, tile_size=tile_size), _blurring
     )
-    return _paths(divided.superpixels, divided.summary.graph, divided.summary.feature_map)
+    graph = divided.summary.graph
+    return _paths(divided.superpixels, graph.pairs, graph.means, divided.summary.feature_map)
 
 
-def _paths(superpixels: Any, graph: SuperpixelGraph, feature_map: FeatureMap) -> Paths:
+def _paths(
+    superpixels: Any, pairs: NDArray[np.int32], means: NDArray[Any], feature_map: FeatureMap
+) -> Paths:
     checkpoint("Linking superpixels")
-    legs = _legs(graph, is_colour=bool(feature_map.colour_space))
-    lengths = legs.lengths[: len(graph.pairs)]
-    costs = np.square(lengths) + STEP_COST
-    tree = Dendrogram.from_legs(legs, len(graph.sizes))
-    steps = (1,) * superpixels.ndim
-    return Paths(superpixels, steps, tree, graph.pairs, costs.astype(f32), lengths.max(initial=0))
+    if not feature_map.colour_space and means.shape[1] > 1:
+        means = means.dot(whitening_axes(means, constants.WHITENING))
+    lengths = euclidean_legs(means, pairs).lengths
+    if lengths.any():
+        # The mean keeps an image without noise from having a unit of 0.
+        lengths /= np.median(lengths) + lengths.mean() / 10
+    longest = lengths.max(initial=0)
+    # A chain of still longer legs joins the islands between gaps.
+    chain = np.arange(len(means), dtype=np.int32).repeat(2)[1:-1].reshape(-1, 2)
+    legs = Legs(np.vstack([pairs, chain]), np.r_[lengths, np.full(len(chain), longest + 1)])
+    tree, costs = Dendrogram.from_legs(legs, len(means)), np.square(lengths) + STEP_COST
+    return Paths(superpixels, (1,) * superpixels.ndim, tree, pairs, costs.astype(f32), longest)
 
 
 def _blurring(_: Features) -> Analysis:
@@ -122,21 +138,6 @@ def _blurred(features: Features) -> Features:
     values = padded_into_gaps(features.values, features.valid, 2)
     values = blur(values, np.ones(len(values), f32))
     return replace(features, values=values if features.valid.all() else values * features.valid)
-
-
-def _legs(graph: SuperpixelGraph, is_colour: bool) -> Legs:
-    points = graph.means
-    if not is_colour and points.shape[1] > 1:
-        points = points.dot(whitening_axes(points, constants.WHITENING))
-    gaps = points.take(graph.pairs[:, 0], axis=0) - points.take(graph.pairs[:, 1], axis=0)
-    lengths = np.sqrt(np.einsum("ij,ij->i", gaps, gaps))
-    if lengths.any():
-        # The mean keeps an image without noise from having a unit of 0.
-        lengths /= np.median(lengths) + lengths.mean() / 10
-    # A chain of the longest legs joins the islands between gaps.
-    chain = np.arange(len(points) - 1, dtype=np.int32)[:, np.newaxis] + np.array([0, 1], np.int32)
-    longest = np.full(len(chain), lengths.max(initial=0) + 1)
-    return Legs(np.vstack([graph.pairs, chain]), np.r_[lengths, longest])
 
 
 def path_scores(
