@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..embedding.kmeans import kmeans, nearest_centres
 from ..llpd.seeds import spread_seeds
 from ..tiling.blocks import Block, Labeller, Lookup
-from .labelling import SAME, Partition, renumbered
+from .labelling import SAME, Partition, persisting, renumbered
 from .model import Model
 from .to_pixels import ToPixels
 
@@ -71,9 +71,7 @@ def carried_names(
     """The `names` of the old segments, labelled `values`, on the new ones that they mostly are."""
     if not names:
         return {}
-    shared = np.zeros((old.n_segments, new.n_segments))
-    np.add.at(shared, (old.segments - 1, new.segments - 1), sizes)
-    before, after = np.nonzero(3 * shared > shared.sum(axis=0) + shared.sum(axis=1, keepdims=True))
+    before, after = persisting(old.segments - 1, new.segments - 1, sizes)
     pairs = zip(values[before].tolist(), (after + 1).tolist(), strict=True)
     return {heir: names[label] for label, heir in pairs if label in names}
 

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..images.raster import Raster
-from .sampling import sample_tiles
 from .windows import delayed_window, tile_grid
 
 
@@ -24,8 +23,3 @@ class Tiles:
         for (place, tile), task in zip(np.ndenumerate(self.grid), tasks, strict=True):
             blocks[place] = da.from_delayed(task, leading + tile.shape, dtype)
         return da.block(blocks.tolist())
-
-
-def screened_sample(raster: Raster, tile_size: int, size: int, seed: int) -> tuple[Tiles, Raster]:
-    raster, sample = sample_tiles(raster, tile_size, seed)
-    return Tiles(raster, tile_size, size), sample

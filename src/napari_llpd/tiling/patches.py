@@ -37,7 +37,7 @@ def sample_patches(
 
 def find_extremes(raster: Raster) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
     """How far a few bands reach down and up over a whole 2×2 block, and at which flat positions."""
-    bands = _good_bands(raster)
+    bands = raster.good_bands
     bands = bands[:: 1 + len(bands) // EXTREME_BANDS]
     dtype = {1: np.int16, 2: np.float32}.get(raster.data.dtype.itemsize, np.float64)
     values, missing = read_values(raster, bands, dtype=dtype)
@@ -81,12 +81,8 @@ def varying_patches(raster: Raster, bands: NDArray[np.intp], side: Side) -> Rast
 
 def flat_bands(raster: Raster) -> NDArray[np.intp]:
     """The bands, other than bad ones and alpha, that are constant or without data."""
-    bands = _good_bands(raster)
+    bands = raster.good_bands
     return bands[~_varies(raster, bands)] if len(bands) else bands
-
-
-def _good_bands(raster: Raster) -> NDArray[np.intp]:
-    return np.setdiff1d(np.arange(raster.n_channels - raster.has_alpha), raster.bad_bands)
 
 
 def _varies(raster: Raster, bands: NDArray[np.intp]) -> NDArray[np.bool_]:
