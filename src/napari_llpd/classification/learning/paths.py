@@ -25,7 +25,7 @@ from ..settings import ClassifierSettings
 from ..strokes import Marks
 from .metric import whitening_axes
 
-SIZING = Sizing(aim=8000, smallest=4, largest=10, fewest=100)
+SIZING = Sizing(aim=8000, smallest=2, largest=10, fewest=100)
 # Superpixels of this side follow no edge better than squares do that are this share of it wide.
 SQUARE_FROM, SQUARE_SHARE = 8, 0.7
 # Even a leg of length 0 costs this much, so that a walk ends in a flat area too.
