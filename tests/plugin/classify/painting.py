@@ -1,5 +1,7 @@
 """Painting with the mouse as a person would, for the tests and benchmarks of Classify."""
 
+import time
+
 import napari
 import numpy as np
 import pytest
@@ -18,13 +20,20 @@ _LEFT, _NONE = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
 _OPEN = []
 
 
+def is_settled(widget):
+    """Whether there is nothing under way, nor about to start."""
+    return widget.jobs.is_idle and not widget._update_timer.isActive()
+
+
 def settle(widget):
     """Wait until the widget has nothing left to do, and return what it says."""
-    while True:
-        driving.wait_until(lambda: widget.is_settled)
-        said = driving.settle(widget)
-        if widget.is_settled:
-            return said
+    # It is checked between turns of the event loop, since any turn may start more.
+    deadline = time.monotonic() + 120
+    while time.monotonic() < deadline:
+        driving.pause(0.001)
+        if is_settled(widget) and driving.is_idle(widget):
+            return widget.status.value
+    pytest.fail("the widget is still busy")
 
 
 def canvas_of(viewer):

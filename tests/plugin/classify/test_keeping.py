@@ -13,6 +13,7 @@ from tests.plugin.classify.painting import (
     drag,
     halves,
     in_a_window,
+    is_settled,
     opened,
     paint,
     pick,
@@ -150,7 +151,7 @@ def test_the_dock_may_be_closed_at_any_time(viewer, taught):
     rename(taught, 1, "dark")
     taught.classes.add_button.native.click()
     drag(viewer, (44, 20), (44, 28))
-    wait_until(lambda: taught.is_busy or taught.is_settled)
+    wait_until(lambda: taught.is_busy or is_settled(taught))
     shut(taught)
     viewer.layers["a strokes"].paint((4, 40), 4)
     widget = opened(viewer)
@@ -167,8 +168,9 @@ def test_quit_without_saving_and_go_on(viewer, fields):
     restart(viewer)
     widget = opened(viewer)
     assert "2 images: class 1, gland" in widget.files.recent.current_choice
-    widget.files.go_on_button.native.click()
+    widget.files.resume_button.native.click()
     assert settle(widget) == "2 classes, taught on 2 images."
+    assert not widget.files.recent.value
     assert visible(viewer) == {a, f"{a} strokes", f"{a} classes"}
     for name in (f"{a} strokes", f"{b} strokes", f"{a} classes"):
         assert np.array_equal(viewer.layers[name].data, before[name])
@@ -189,6 +191,14 @@ def test_a_saved_classifier_applies_as_it_opens(viewer, taught, tmp_path):
     assert np.array_equal(viewer.layers[-1].data, nl.Classifier.load(path).predict(image))
 
 
+def test_a_save_that_waits_for_a_stroke_is_not_lost_to_apply(viewer, taught, tmp_path):
+    viewer.layers["a strokes"].paint((44, 20), 3)
+    taught.files.save(tmp_path / "a.llpd")
+    taught.run_button.native.click()
+    settle(taught)
+    assert nl.Classifier.load(tmp_path / "a.llpd").classes == (1, 2, 3)
+
+
 def test_new_and_bad_files_lose_nothing(viewer, taught, tmp_path):
     painted = viewer.layers["a strokes"].data.copy()
     (tmp_path / "bad.llpd").write_text("not a classifier")
@@ -200,7 +210,7 @@ def test_new_and_bad_files_lose_nothing(viewer, taught, tmp_path):
     taught.files.new_button.native.click()
     assert "under Recent" in settle(taught)
     assert not taught.teaching.classifier.lessons
-    taught.files.go_on_button.native.click()
+    taught.files.resume_button.native.click()
     settle(taught)
     assert np.array_equal(viewer.layers["a strokes"].data, painted)
 
@@ -219,7 +229,7 @@ def test_on_to_the_folder(viewer, fields):
     widget, *_ = teach_two_fields(viewer, fields)
     widget.folder_button.native.click()
     settle(widget)
-    (batch,) = (each for each in viewer.window.dock_widgets.values() if each is not widget)
+    batch = viewer.window.dock_widgets["Batch (LLPD)"]
     assert run(batch).startswith("3 labelled")
     table = pd.read_csv(batch.status.value.rpartition("The table is ")[2])
     areas = table[table["name"] == "gland"]["area (µm²)"]
@@ -249,7 +259,7 @@ def test_a_classifier_with_dinov2_opens_with_weights_from_a_folder(
     widget.files.open(tmp_path / "a.llpd")
     assert "Press Download" in settle(widget)
     widget.compare.folder.value = str(folder)
-    widget.compare.folder.native.editingFinished.emit()
+    widget.compare.folder.chosen.emit()
     settle(widget)
     assert widget.teaching.classifier.settings.features == "dinov2"
     assert np.array_equal(viewer.layers["a classes"].data, before)

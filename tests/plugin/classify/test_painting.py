@@ -180,7 +180,7 @@ def test_unknown_pixels_no_data_and_a_mask_are_left_at_0(viewer):
 def test_without_the_live_map_apply_makes_it(viewer):
     layer = viewer.add_image(halves()[0], name="a")
     widget = opened(viewer)
-    widget.follows.value = False
+    widget.is_live.value = False
     widget.run_button.native.click()
     assert "Paint at least two classes" in settle(widget)
     assert "Press Apply" in teach_halves(widget)
@@ -203,7 +203,7 @@ def test_a_class_is_removed_from_open_and_closed_images(viewer, taught):
     assert taught.teaching.labels == [*taught.teaching.classifier.classes] == [1, 2]
     assert not viewer.layers["b strokes"].data.any()
     assert agrees(viewer.layers["b classes"].data)
-    taught.files.go_on_button.native.click()
+    taught.files.resume_button.native.click()
     assert settle(taught).startswith("3 classes, taught on 2 images")
 
 
@@ -265,7 +265,7 @@ def test_too_many_labels_are_refused(viewer, taught):
 def test_behind_another_tab_it_leaves_new_images_alone(viewer, taught):
     other, _ = viewer.window.add_plugin_dock_widget("napari-llpd", "Batch", tabify=True)
     other.raise_()
-    wait_until(lambda: not taught.is_in_sight)
+    wait_until(lambda: not taught.is_visible)
     viewer.layers.remove("a")
     viewer.add_image(halves(1)[0], name="b")
     settle(taught)

@@ -5,30 +5,30 @@ from functools import partial
 
 from ....classification.classifier import Classifier
 from ....classification.settings import ClassifierSettings
-from .following import FollowingPanel
 from .recent import origin_of
-from .stage import hide_for_now
 from .teaching import Update
+from .tracking import TrackingPanel
+from .visibility import hide_for_now
 
 _UNCHANGED = "The features stay as they were"
 
 
-def start_learning(panel: FollowingPanel) -> bool:
+def start_learning(panel: TrackingPanel) -> bool:
     """Submit the next step of learning. False if none is left."""
     teaching = panel.teaching
     own, has_edits = teaching.classifier.settings, any(image.edits for image in teaching.images)
     if teaching.needs_reteaching and not has_edits and (closed := teaching.closed_lessons):
-        panel.keep_settings()
+        panel.revert_settings()
         names = ", ".join(lesson.name for lesson in closed)
-        way_out = "Show or forget those under Taught on."
-        panel.complain(f"{_UNCHANGED}: others need the pixels of {names}. {way_out}")
+        advice = "Show or forget those under Taught on."
+        panel.complain(f"{_UNCHANGED}: others need the pixels of {names}. {advice}")
     uses_network = bool(teaching.classifier.lessons) and own.features == "dinov2"
     if uses_network or teaching.settings.features == "dinov2":
         folder = panel.compare.keywords(needs_weights=True).get("weights_folder")
         teaching.settings = replace(teaching.settings, weights_folder=folder)
     if teaching.settings != own and not teaching.classifier.lessons:
         teaching.drop_features()
-        teaching.adopt(Classifier(**teaching.settings))
+        teaching.set_classifier(Classifier(**teaching.settings))
     if uses_network and teaching.settings.weights_folder != own.weights_folder:
         _reteach(panel, replace(own, weights_folder=teaching.settings.weights_folder))
     elif has_edits:
@@ -38,7 +38,7 @@ def start_learning(panel: FollowingPanel) -> bool:
     return panel.jobs.has("learn")
 
 
-def _reteach(panel: FollowingPanel, settings: ClassifierSettings) -> None:
+def _reteach(panel: TrackingPanel, settings: ClassifierSettings) -> None:
     def work() -> Classifier | ValueError:
         try:
             return panel.teaching.with_settings(settings)
@@ -49,26 +49,26 @@ def _reteach(panel: FollowingPanel, settings: ClassifierSettings) -> None:
         if isinstance(outcome, Classifier):
             _learnt(panel, (outcome, []))
         else:
-            panel.keep_settings()
+            panel.revert_settings()
             panel.complain(f"{_UNCHANGED}: {outcome}")
             panel.update_soon()
 
     panel.jobs.submit("learn", work, done)
 
 
-def _learnt(panel: FollowingPanel, outcome: tuple[Classifier, list[Update]]) -> None:
+def _learnt(panel: TrackingPanel, outcome: tuple[Classifier, list[Update]]) -> None:
     teaching, (classifier, updates) = panel.teaching, outcome
-    is_new = teaching.adopt(classifier)
+    is_new = teaching.set_classifier(classifier)
     if is_new:
-        panel.announce()
+        panel.set_notices()
     for update in updates:
-        _take_up(panel, update)
+        _apply_update(panel, update)
     if is_new:
-        teaching.keep()
+        teaching.save_soon()
     panel.update_now()
 
 
-def _take_up(panel: FollowingPanel, update: Update) -> None:
+def _apply_update(panel: TrackingPanel, update: Update) -> None:
     image, filled = update.image, update.filled
     del image.edits[: update.n_edits]
     if update.learnt_as is not image.learnt_as:
@@ -79,13 +79,13 @@ def _take_up(panel: FollowingPanel, update: Update) -> None:
             _restore(panel, update)
         except ValueError as error:
             filled -= set(update.restored)
-            panel.news.append(f"The earlier strokes teach, but cannot be shown. {error}")
+            panel.notices.append(f"The earlier strokes teach, but cannot be shown. {error}")
     image.filled = filled if image.layer is not None else frozenset()
     if origin := origin_of(image.source):
         panel.teaching.autosave.origins |= dict.fromkeys(image.digests.values(), origin)
 
 
-def _restore(panel: FollowingPanel, update: Update) -> None:
+def _restore(panel: TrackingPanel, update: Update) -> None:
     image, viewer = update.image, panel.viewer
     if image.layer is None:
         active = viewer.layers.selection.active

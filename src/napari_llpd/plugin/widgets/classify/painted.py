@@ -57,7 +57,7 @@ class PaintedImage:
     filled: frozenset[Frame] = frozenset()
     problem: str = ""
     shown: dict[tuple[str, Frame], Any] = field(default_factory=dict)
-    _laid_on: Source | None = None
+    _layer_source: Source | None = None
     _transforms: dict[str, Any] = field(default_factory=dict)
     _data: Any = None
 
@@ -77,10 +77,10 @@ class PaintedImage:
     def read_as(self, source: Source, mask: Labels | None) -> None:
         self.input = Input(source, mask, _state(mask))
         self.edits.append(ANY_FRAME)
-        if self._laid_on is None or self.layer is None or self.has_other_pixels:
+        if self._layer_source is None or self.layer is None or self.has_other_pixels:
             return
         # The strokes go where their image goes.
-        before, self._transforms = self._transforms, transforms(self._laid_on, Layout.PIXELS)
+        before, self._transforms = self._transforms, transforms(self._layer_source, Layout.PIXELS)
         for name, value in self._transforms.items():
             if not np.array_equal(value, before[name]):
                 setattr(self.layer, name, value)
@@ -102,16 +102,16 @@ class PaintedImage:
     def open_layer(self, viewer: Any) -> Labels:
         """The layer of strokes, which is added to the viewer if it is not there."""
         if self.layer is not None and not self._fits and not self.layer.data.any():
-            self.set_aside(viewer)
+            self.release_layer(viewer)
         if self.layer is None:
             self.layer = add_paint_layer(viewer, self.source, "strokes")
-            self._laid_on, self._data = self.source, self.layer.data
+            self._layer_source, self._data = self.source, self.layer.data
             self._transforms = transforms(self.source, Layout.PIXELS)
         elif self.layer not in viewer.layers:
             viewer.add_layer(self.layer)
         return self.layer
 
-    def put_away_if_empty(self, viewer: Any) -> None:
+    def remove_layer_if_empty(self, viewer: Any) -> None:
         if (
             self.layer
             and self.layer in viewer.layers
@@ -120,10 +120,10 @@ class PaintedImage:
         ):
             viewer.layers.remove(self.layer)
 
-    def set_aside(self, viewer: Any) -> None:
+    def release_layer(self, viewer: Any) -> None:
         """Leave the layer to the user. It teaches no longer."""
         self.filled = frozenset()
-        self.put_away_if_empty(viewer)
+        self.remove_layer_if_empty(viewer)
         layer, self.layer = self.layer, None
         if layer is not None:
             layer.name += " (earlier)"
@@ -141,7 +141,7 @@ class PaintedImage:
                 "Channels or Time. Go back to those first."
             )
         assert self.layer is not None
-        self.make_room(int(strokes.max()))
+        self.widen_type(int(strokes.max()))
         slots = slots_for(self.source, Layout.PIXELS)
         old = slots.frame(self.layer.data, frame)
         strokes = strokes.reshape(old.shape)
@@ -161,7 +161,7 @@ class PaintedImage:
                 self._write(_in_frame(where, slots and slots.time_axis, frame), 0, True)
         self.edits.append(ANY_FRAME)
 
-    def make_room(self, label: int) -> None:
+    def widen_type(self, label: int) -> None:
         """Widen the layer's type, if it cannot hold this label."""
         if self.layer is not None and label > np.iinfo(self.layer.data.dtype).max:
             self.layer.data = self.layer.data.astype(np.uint16 if label < 2**16 else np.int32)

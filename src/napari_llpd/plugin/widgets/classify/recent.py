@@ -56,7 +56,7 @@ class Autosave:
         self._waiting: tuple[Path, Classifier, Origins] | None = None
         self._lock = threading.Lock()
 
-    def keep(self, classifier: Classifier) -> None:
+    def schedule(self, classifier: Classifier) -> None:
         if not classifier.lessons:
             return
         taught = [lesson.digest for lesson in classifier.lessons]

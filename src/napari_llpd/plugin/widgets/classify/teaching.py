@@ -21,7 +21,7 @@ from ...layers.source import Frame, Source
 from .painted import ANY_FRAME, Input, PaintedImage, read_frame
 from .recent import Autosave
 
-# Beside the last, images stay measured up to so many pixels, for a quick way back to them.
+# Beside the last, images stay measured up to so many pixels, so that going back to them is quick.
 _KEPT_PIXELS = 2**21
 _FRAME_NUMBER = re.compile(r", frame (\d+)$")
 
@@ -96,16 +96,16 @@ class Teaching:
         self.colours |= colours
         self.add_classes(labels)
 
-    def keep(self) -> None:
-        """Have the work saved for another day, with the way back to its images."""
-        self.autosave.keep(self.named())
+    def save_soon(self) -> None:
+        """Have the work saved for another day, with where its images came from."""
+        self.autosave.schedule(self.named())
 
-    def set_apart(self) -> Path | None:
+    def snapshot(self) -> Path | None:
         """Keep the work as it is now in a file that further changes leave alone."""
-        self.keep()
+        self.save_soon()
         return self.autosave.close()
 
-    def adopt(self, classifier: Classifier) -> bool:
+    def set_classifier(self, classifier: Classifier) -> bool:
         """Take this classifier, and tell whether it has learnt anything else."""
         if is_new := _differs(classifier, self.classifier):
             self.classifier, self.version = classifier, object()
@@ -199,7 +199,7 @@ class Teaching:
                 classifier.forget(stale)
             digests, filled, edits = {}, set(), [*edits, ANY_FRAME]
 
-        def twins(digest: str) -> Iterator[tuple[PaintedImage, Frame]]:
+        def identical_frames(digest: str) -> Iterator[tuple[PaintedImage, Frame]]:
             """Identical frames share one lesson, which holds the strokes on all of them."""
             states = {each: (each.digests, each.filled) for each in list(self.images)}
             states |= {each.image: (each.digests, each.filled) for each in others}
@@ -220,13 +220,13 @@ class Teaching:
                     classifier.forget([taught[digests[frame]]])
                 digests[frame] = digest
             lesson, parts = taught.get(digests[frame]), []
-            if lesson and not any(twins(lesson.digest)):
+            if lesson and not any(identical_frames(lesson.digest)):
                 restored[frame] = classifier.strokes_on(self.prepared(input, frame, False))
                 parts.append(restored[frame])
             if is_painted or frame in restored:
                 filled.add(frame)
             if is_painted or (frame in filled and frame not in restored):
-                parts += [each.strokes(f) for each, f in twins(digests[frame])]
+                parts += [each.strokes(f) for each, f in identical_frames(digests[frame])]
                 strokes = _overlaid(parts)
                 if not _is_taught(strokes, lesson, input.source):
                     classifier.teach(self.prepared(input, frame), strokes)

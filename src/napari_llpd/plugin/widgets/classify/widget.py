@@ -8,39 +8,35 @@ from typing import Any
 import napari.viewer
 import numpy as np
 from napari.layers import Labels, Points
-from qtpy.QtWidgets import QFileDialog
 
 from ....images.raster import Raster
-from ....io.tables import write_csv
 from ...controls.basic import Fold, Text, button, in_columns, side_by_side, tip
 from ...controls.features import CompareControl
 from ...controls.form import Field
 from ...layers.ownership import image_of, record_of
 from ...layers.tables import whole_table
-from ...rehearsal import USUAL_IMAGES, rehearse
 from ..false_colour import false_colour_button
 from ..panel import counted
-from .classes import ClassList
-from .lessons import LessonsFold
-from .live import LivePanel
-from .maps import MAP, practise
+from .class_list import ClassList
+from .file_controls import FileControls
+from .importing import ImportedStrokes, import_strokes
+from .mapping import MappingPanel
+from .outputs import MAP, classify_corners
 from .painted import PaintedImage
-from .saving import FileControls
-from .taking import Taken, take_strokes
+from .taught_on import TaughtOnFold
 
 
-class ClassifyWidget(LivePanel):
+class ClassifyWidget(MappingPanel):
     """Paint a few strokes of each class, and the map follows: in any image, frame or file."""
 
     def __init__(self, viewer: napari.viewer.Viewer) -> None:
         super().__init__(viewer)
-        self._rehearsed: set[tuple[Any, ...]] = set()
         self.run_button.text = "Apply"
         self.run_button.tooltip = tip("Make the map of the image or frame on show.")
         self.classes = ClassList(self)
         self.composite_button = false_colour_button(self)
         self.head.add(self.composite_button, self.classes)
-        self.body.add(in_columns([self.follows, self.leave_unknown, *self.extras.values()]))
+        self.body.add(in_columns([self.is_live, self.leave_unknown, *self.extras.values()]))
         self.compare = CompareControl(self.form, self.body, self.jobs, self.say)
         self.frames_button = button(
             "Apply to all frames", "Make the map of the whole series.", self.apply_to_all_frames
@@ -54,21 +50,21 @@ class ClassifyWidget(LivePanel):
         self.export_button = button(
             "Export table…", "Save each class's area and means in this map as CSV.", self._ask_path
         )
-        self.lessons = LessonsFold(self)
+        self.lessons = TaughtOnFold(self)
         self.other_layer = self.layer_choice(
             "", "Labels, points, or a result of Segment.", (Labels, Points)
         )
-        self.other_layer.accepts = self._can_be_taken
+        self.other_layer.accepts = self._can_import
         self.take_button = button("Take", "Copy it into this image's strokes.", self.take)
         taking = side_by_side(self.other_layer, self.take_button)
         taking.native.layout().setStretch(0, 1)
-        self.taking_fold = Fold(
+        self.import_fold = Fold(
             "Strokes from another layer",
             Text("Labels and points are copied as they are. A segmentation gives a few dabs."),
             taking,
         )
         onward = side_by_side(self.folder_button, self.export_button)
-        self.body.add(self.frames_button, onward, self.files, self.lessons, self.taking_fold)
+        self.body.add(self.frames_button, onward, self.files, self.lessons, self.import_fold)
 
         self.form.write(self.teaching.settings)
         self.compare.folder.value = self.teaching.settings.weights_folder or ""
@@ -80,8 +76,6 @@ class ClassifyWidget(LivePanel):
             )
             edited.connect(self._settings_edited)
         self.refreshed.connect(self._enable)
-        for like in USUAL_IMAGES:
-            self.warm_up(partial(rehearse, practise, like))
         self.complete()
         self._image_changed()
         self.report()
@@ -93,8 +87,8 @@ class ClassifyWidget(LivePanel):
             if layer is None:
                 raise ValueError("There is no Labels or Points layer to take strokes from.")
             source, known = self.picker.as_shown(), self.teaching.used_classes
-            work = partial(take_strokes, layer, source, known, self.classes.selected)
-            self.jobs.submit("take", work, partial(self._add_taken, image, layer))
+            work = partial(import_strokes, layer, source, known, self.classes.selected)
+            self.jobs.submit("take", work, partial(self._add_imported, image, layer))
 
     def export(self, path: str) -> None:
         """Write the table of the map, as it is now, as CSV."""
@@ -103,12 +97,8 @@ class ClassifyWidget(LivePanel):
             if (layer := self.find(MAP, image.source)) is None:
                 raise ValueError("There is no map yet. Paint two classes, or press Apply.")
             source, n_stale = image.source, self.n_stale_frames(image)
-            stale = f" The map is missing or out of date in {counted(n_stale, 'frame')}."
-            self.jobs.submit(
-                "export",
-                lambda: write_csv(whole_table(layer, source), path),
-                lambda _: self.say(f"Saved {path}.{stale * bool(n_stale)}"),
-            )
+            stale = f"The map is missing or out of date in {counted(n_stale, 'frame')}."
+            self.save_table(path, partial(whole_table, layer, source), stale * bool(n_stale))
 
     def reset(self) -> None:
         self.form.write({k: v for k, v in self.form.defaults.items() if k != "features"})
@@ -120,41 +110,41 @@ class ClassifyWidget(LivePanel):
         self.composite_button.visible = self.picker.has_bands
         self.compare.refresh()
 
+    def warm_up_for(self, like: Raster) -> None:
+        self.dry_run(classify_corners, like)
+
     def used_settings(self, settings: Any, raster: Raster) -> Collection[str]:
-        """Also rehearses with an image of this kind, the first time that one is chosen."""
-        kind = raster.data.dtype, raster.n_channels, len(raster.shape), raster.rgb
-        if kind not in self._rehearsed:
-            self._rehearsed.add(kind)
-            self.warm_ups.add(partial(rehearse, practise, raster), is_urgent=True)
         unused = {"feature_scale"} if settings.features != "dinov2" else set()
         return {*super().used_settings(settings, raster)} - unused
 
-    def _add_taken(self, image: PaintedImage, layer: Labels | Points, taken: Taken) -> None:
+    def _add_imported(
+        self, image: PaintedImage, layer: Labels | Points, imported: ImportedStrokes
+    ) -> None:
         own, shape = self.classes.open_layer(), image.source.shape
-        for frame, (where, labels) in taken.frames.items():
+        for frame, (where, labels) in imported.frames.items():
             strokes = np.zeros(shape, np.min_scalar_type(labels.max()))
             strokes[where] = labels
             image.add(frame, strokes, can_undo=True)
             if 2 * len(labels) > strokes.size:
                 own.opacity = 0.4
-        self.teaching.take_classes(taken.labels, taken.names, taken.colours)
+        self.teaching.take_classes(imported.labels, imported.names, imported.colours)
         self.classes.redraw()
-        self.classes.select(self.classes.selected or taken.labels[0])
+        self.classes.select(self.classes.selected or imported.labels[0])
         self.classes.paint()
         # Labels would cover the map, while points show where their single pixels are.
         layer.visible = layer.visible and isinstance(layer, Points)
-        n_pixels = sum(len(labels) for _, labels in taken.frames.values())
+        n_pixels = sum(len(labels) for _, labels in imported.frames.values())
         message = f"Took {counted(n_pixels, 'pixel')} from {layer.name}."
-        self.after_learning(lambda: self.news.append(message))
+        self.after_learning(lambda: self.notices.append(message))
 
     def _settings_edited(self, *_: Any) -> None:
         with self.reporting():
             values = self.form.read(with_hidden=True)
             self.teaching.settings = replace(self.teaching.settings, **values)
-            self.announce()
+            self.set_notices()
             self.update_soon()
 
-    def _can_be_taken(self, layer: Any) -> bool:
+    def _can_import(self, layer: Any) -> bool:
         """The user's layers can, and those of ours on this image that are not in use here."""
         if (record := record_of(layer)) is None:
             return True
@@ -175,6 +165,5 @@ class ClassifyWidget(LivePanel):
             self.classes.follow(None)
 
     def _ask_path(self) -> None:
-        path, _ = QFileDialog.getSaveFileName(self.native, "Export table", "classes.csv", "*.csv")
-        if path:
-            self.export(path)
+        name = getattr(self.picker.image.value, "name", "")
+        self.ask_table_path(f"{name} classes".strip(), self.export)

@@ -12,11 +12,19 @@ from ...layers.outputs import Output
 from ...layers.ownership import is_edited
 from ...layers.source import Source
 from ..panel import counted
-from .following import FollowingPanel
 from .learning import start_learning
-from .maps import MAP, PROBABILITIES, ROLES, UNCERTAINTY, frame_outputs, series_output, show_classes
+from .outputs import (
+    MAP,
+    PROBABILITIES,
+    ROLES,
+    UNCERTAINTY,
+    frame_outputs,
+    series_output,
+    show_classes,
+)
 from .painted import PaintedImage
-from .stage import bring_forward, fit_view
+from .tracking import TrackingPanel
+from .visibility import fit_view, show_alone
 
 _FIRST_STEP = "Click a class, then paint a few strokes of it. Paint the background too."
 # Stands among the roles for measuring an image while its first strokes are painted.
@@ -30,7 +38,7 @@ class Stamp(NamedTuple):
     leave_unknown: bool
 
 
-class LivePanel(FollowingPanel):
+class MappingPanel(TrackingPanel):
     #: The classes, the lessons or the map may have changed.
     refreshed = Signal()
     #: Another image is on show.
@@ -38,7 +46,7 @@ class LivePanel(FollowingPanel):
 
     def __init__(self, viewer: Any) -> None:
         super().__init__(viewer)
-        self.follows = check_box("Live map", "Update it at each stroke, image and frame.", True)
+        self.is_live = check_box("Live map", "Update it at each stroke, image and frame.", True)
         self.leave_unknown = check_box(
             "Leave unknown at 0", "Give no class to areas that are unlike all that you painted."
         )
@@ -47,38 +55,38 @@ class LivePanel(FollowingPanel):
             PROBABILITIES: check_box("Probabilities", "A layer with a slider for the classes."),
         }
         #: What to say while there is nothing to work on.
-        self.welcome = ""
+        self.idle_text = ""
         # Whether the user has asked for the map, be it live or not.
-        self._is_asked = False
-        self._then: Callable[[], None] | None = None
-        self._mapping: Any = None
+        self._is_requested = False
+        self._waiting: list[Callable[[], None]] = []
+        self._request: Any = None
         self._last_shown: Any = None
         self._styles: dict[Any, Any] = {}
-        for box in (self.follows, self.leave_unknown):
+        for box in (self.is_live, self.leave_unknown):
             box.changed.connect(self.update_soon)
         for role, box in self.extras.items():
             box.changed.connect(partial(self._extra_toggled, role))
 
-    def catch_up(self) -> None:
+    def next_step(self) -> None:
         # Behind another tab, this widget leaves alone the images that are opened for that one.
-        if self.has_switched and self.is_in_sight:
+        if self.has_switched and self.is_visible:
             self._switch()
         if self.jobs.has("learn") or start_learning(self):
             self.jobs.cancel("map")
             return
-        then, self._then = self._then, None
-        if then is not None:
-            then()
+        while self._waiting:
+            with self.reporting():
+                self._waiting.pop(0)()
         if not (self.is_running or self.has_switched):
             self._start_mapping()
 
     def after_learning(self, action: Callable[[], None]) -> None:
         """Do something once all strokes have been learnt."""
-        self._then = action
-        self.look_again()
+        self._waiting.append(action)
+        self.recheck_all()
 
     def start(self) -> None:
-        self.announce()
+        self.set_notices()
         image = self.chosen_image()
         # The pixels may have been changed in place, of which napari says nothing.
         self.teaching.drop_features()
@@ -87,7 +95,7 @@ class LivePanel(FollowingPanel):
 
         def ask() -> None:
             self.check_taught()
-            self._is_asked = True
+            self._is_requested = True
 
         self.after_learning(ask)
 
@@ -100,7 +108,7 @@ class LivePanel(FollowingPanel):
             def done(output: Output) -> None:
                 self._place(image, source, [output], stamp)
                 self.finish(f"Classified {counted(source.n_frames, 'frame')}")
-                self.announce(self._message)
+                self.set_notices(self._message)
                 self.update_soon()
 
             work = partial(series_output, classifier, source, image.input.mask, stamp.leave_unknown)
@@ -110,13 +118,13 @@ class LivePanel(FollowingPanel):
         self.after_learning(start)
 
     def cancel(self) -> None:
-        self._then, self._is_asked = None, False
-        self.keep_settings()
+        self._waiting, self._is_requested = [], False
+        self.revert_settings()
         super().cancel()
 
     def replace_teaching(self, classifier: Classifier) -> None:
         super().replace_teaching(classifier)
-        self._then, self._is_asked = None, len(classifier.classes) > 1
+        self._waiting, self._is_requested = [], len(classifier.classes) > 1
 
     def check_taught(self) -> None:
         if not self.teaching.can_predict:
@@ -140,19 +148,19 @@ class LivePanel(FollowingPanel):
         classes, n_lessons = teaching.classifier.classes, len(teaching.classifier.lessons)
         lines = [f"{len(classes)} classes, taught on {counted(n_lessons, 'image')}."]
         if image is None:
-            lines = [*lines * teaching.can_predict, self.welcome]
+            lines = [*lines * teaching.can_predict, self.idle_text]
         elif len(classes) < 2:
             lines = ["Now paint another class." if classes else _FIRST_STEP]
         elif (n_frames := image.source.n_frames) > 1:
             n_fresh = n_frames - self.n_stale_frames(image)
             lines[0] += f" The map is up to date in {n_fresh} of {n_frames} frames."
-        elif self.n_stale_frames(image) and not self.follows.value:
+        elif self.n_stale_frames(image) and not self.is_live.value:
             lines[0] += " Press Apply to update the map."
         if teaching.autosave.error:
             lines.append(f"Your work is not being kept ({teaching.autosave.error}). Save it.")
-        self.news += self.take_notes()
-        errors = [self.complaint] if self.complaint else self._problems
-        self.say("\n".join([*errors, *lines, *dict.fromkeys(self.news)]), is_error=bool(errors))
+        self.notices += self.take_notes()
+        errors = [self.last_error] if self.last_error else self._problems
+        self.say("\n".join([*errors, *lines, *dict.fromkeys(self.notices)]), is_error=bool(errors))
 
     def n_stale_frames(self, image: PaintedImage) -> int:
         """In how many frames the map is missing or out of date."""
@@ -177,7 +185,7 @@ class LivePanel(FollowingPanel):
         is_in_use = teaching.can_predict or any(each.layer for each in teaching.images)
         if self.current is not None and is_in_use:
             self.source = self.current.source
-            bring_forward(self.viewer, self.source)
+            show_alone(self.viewer, self.source)
             fit_view(self.viewer, self.source.layer, self._last_shown)
         self._last_shown = self.picker.image.value
         self.switched.emit()
@@ -190,7 +198,7 @@ class LivePanel(FollowingPanel):
                 self.source = image.source
                 self.discard(role)
         self.source = None if self.current is None else self.current.source
-        self._is_asked = is_wanted
+        self._is_requested = is_wanted
         self.update_soon()
 
     def _start_mapping(self) -> None:
@@ -204,13 +212,13 @@ class LivePanel(FollowingPanel):
             if roles:
                 self._submit(image, source, roles, stamp)
         if roles in ([], [_FEATURES]):
-            self._is_asked = False
+            self._is_requested = False
             self.report()
 
     def _wanted_roles(self, image: PaintedImage) -> list[str]:
         if self.teaching.can_predict:
             roles = [MAP, *(role for role, box in self.extras.items() if box.value)]
-            return roles if self.follows.value or self._is_asked else []
+            return roles if self.is_live.value or self._is_requested else []
         for role in ROLES:
             self.discard(role)
         image.drop_shown(ROLES)
@@ -234,12 +242,12 @@ class LivePanel(FollowingPanel):
             if image.input is input:
                 self._place(image, source, outputs, stamp)
                 image.shown |= {(role, frame): stamp for role in roles}
-            self._is_asked = False
+            self._is_requested = False
             self.report()
 
-        if not self.jobs.has("map") or self._mapping != (input, frame, roles, stamp):
-            self._mapping = input, frame, roles, stamp
-            self.complaint = self.complaint if _FEATURES in roles else ""
+        if not self.jobs.has("map") or self._request != (input, frame, roles, stamp):
+            self._request = input, frame, roles, stamp
+            self.last_error = self.last_error if _FEATURES in roles else ""
             self.jobs.submit("map", work, done)
 
     def _place(
@@ -257,7 +265,7 @@ class LivePanel(FollowingPanel):
                 if output.role == PROBABILITIES:
                     layer.axis_labels = ("class", *layer.axis_labels[1:])
             image.shown |= {(output.role, frame): stamp for frame in output.checksums}
-            if self._is_asked and not layer.visible:
+            if self._is_requested and not layer.visible:
                 layer.visible = True
             if output.role == MAP:
                 layer.llpd_record.table.updated.connect(self._measured, unique=True)

@@ -25,7 +25,7 @@ from .painted import read_frame
 MAP, UNCERTAINTY, PROBABILITIES = ROLES = "classes", "least sure", "probabilities"
 
 # Clear where the classifier is sure, so that the image shows through.
-_GLOW = Colormap(
+_UNCERTAINTY_COLOURS = Colormap(
     [(1, 1, 0, 0), (1, 1, 0, 0), (1, 1, 0, 1)], controls=[0, 0.4, 1], name="least sure"
 )
 _OPACITY = 0.35
@@ -51,7 +51,9 @@ def frame_outputs(
     if UNCERTAINTY in roles:
         checkpoint("Finding where it is least sure")
         frames = [classifier.uncertainty(prepared)]
-        outputs.append(_shares(source, UNCERTAINTY, frames, Layout.PIXELS, colormap=_GLOW))
+        outputs.append(
+            _shares(source, UNCERTAINTY, frames, Layout.PIXELS, colormap=_UNCERTAINTY_COLOURS)
+        )
     return outputs
 
 
@@ -94,8 +96,8 @@ def as_bytes(colour: Sequence[float]) -> tuple[int, ...]:
     return tuple(round(255 * float(part)) for part in colour[:3])
 
 
-def practise(image: Cube) -> Any:
-    """Teach a few points and make a map, as a rehearsal."""
+def classify_corners(image: Cube) -> Any:
+    """Teach a few points and make a map, which compiles the kernels."""
     shape = as_raster(image).shape
     strokes = np.zeros(shape, np.uint8)
     strokes[..., :2, :2], strokes[..., -2:, -2:] = 1, 2

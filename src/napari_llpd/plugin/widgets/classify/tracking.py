@@ -1,4 +1,4 @@
-"""Following the viewer: which images are open, how they are read, and where the user paints."""
+"""Tracking the viewer: which images are open, how they are read, and where the user paints."""
 
 import math
 from collections.abc import Iterator
@@ -15,12 +15,12 @@ from ...layers.display import MAX_PLANE_PIXELS
 from ...layers.edits import EditWatcher
 from ..panel import ImagePanel
 from .painted import ANY_FRAME, Input, PaintedImage
-from .stage import images_in, levels_of
 from .teaching import Teaching
+from .visibility import images_in, levels_of
 
 
-class FollowingPanel(ImagePanel):
-    """Whatever happens is only noted, and `catch_up` then finds out what is left to do.
+class TrackingPanel(ImagePanel):
+    """Whatever happens is only noted, and `next_step` then finds out what is left to do.
 
     So a job may be cancelled at any time, and nothing is lost by it.
     """
@@ -32,59 +32,54 @@ class FollowingPanel(ImagePanel):
         super().__init__(
             viewer, ClassifierSettings, omit=omit, takes_superpixels=False, offers_all_frames=False
         )
-        #: The chosen image, and whether it has yet to be brought forward.
+        #: The chosen image, and whether it has yet to be shown alone.
         self.current: PaintedImage | None = None
         self.has_switched = True
         #: What has to be said until the next stroke, and the last error.
-        self.news: list[str] = []
-        self.complaint = ""
-        self.is_dragging, self.is_in_sight = False, True
+        self.notices: list[str] = []
+        self.last_error = ""
+        self.is_dragging, self.is_visible = False, True
         self._touched: set[PaintedImage] = set()
         self._watched: list[Layer] = []
         self._watcher = EditWatcher(self.viewer, self._edited)
-        self._soon = QTimer(self.native)
-        self._soon.setSingleShot(True)
-        self._soon.timeout.connect(self.update_now)
+        self._update_timer = QTimer(self.native)
+        self._update_timer.setSingleShot(True)
+        self._update_timer.timeout.connect(self.update_now)
         if not hasattr(self.viewer.layers, "llpd_teaching"):
             self.viewer.layers.llpd_teaching = Teaching(Classifier())
         for signal in (self.mask.changed, self.picker.level.changed, self.picker.reading_changed):
             signal.connect(self.update_soon)
         self.picker.no_data.native.editingFinished.connect(self.update_soon)
-        self.look_again()
+        self.recheck_all()
 
     @property
     def teaching(self) -> Teaching:
         return self.viewer.layers.llpd_teaching
 
-    @property
-    def is_settled(self) -> bool:
-        """Whether there is nothing under way, nor about to start."""
-        return self.jobs.is_idle and not self._soon.isActive()
-
-    def catch_up(self) -> None:
+    def next_step(self) -> None:
         """Take the next step towards a classifier and a map that are up to date."""
         raise NotImplementedError
 
     def update_soon(self, *_: Any) -> None:
         if self.is_open:
-            self._soon.start()
+            self._update_timer.start()
 
     def update_now(self) -> None:
         # A stroke is learnt when it ends, so that the brush never lags.
         if self.is_open and not self.is_dragging:
             with self.reporting():
-                self._follow_images()
-                self.catch_up()
+                self._track_images()
+                self.next_step()
 
-    def announce(self, *news: str) -> None:
+    def set_notices(self, *notices: str) -> None:
         """Replace what is said besides how things stand."""
-        self.news, self.complaint = [text for text in news if text], ""
+        self.notices, self.last_error = [text for text in notices if text], ""
 
     def complain(self, message: str) -> None:
-        self.complaint = message
+        self.last_error = message
         super().complain(message)
 
-    def look_again(self) -> None:
+    def recheck_all(self) -> None:
         """Check all images and strokes, for changes that sent no event."""
         for image in self.teaching.images:
             image.edits.append(ANY_FRAME)
@@ -92,13 +87,13 @@ class FollowingPanel(ImagePanel):
         self.update_soon()
 
     def cancel(self) -> None:
-        self._soon.stop()
+        self._update_timer.stop()
         super().cancel()
 
     def chosen_image(self) -> PaintedImage:
         """The image as the picker has it now."""
         self.picker.source()
-        self._follow_images()
+        self._track_images()
         if self.current is None:
             raise ValueError("The image has just been changed. Try again.")
         return self.current
@@ -108,14 +103,14 @@ class FollowingPanel(ImagePanel):
         self.jobs.cancel()
         self.teaching.autosave.close()
         for image in self.teaching.images:
-            image.set_aside(self.viewer)
+            image.release_layer(self.viewer)
         self.viewer.layers.llpd_teaching, self.current = Teaching(classifier), None
-        self.announce()
-        self.keep_settings()
+        self.set_notices()
+        self.revert_settings()
         self._choose_level()
         self.update_soon()
 
-    def keep_settings(self) -> None:
+    def revert_settings(self) -> None:
         """Go back to the settings that the classifier has."""
         teaching = self.teaching
         if teaching.needs_reteaching:
@@ -134,14 +129,16 @@ class FollowingPanel(ImagePanel):
 
     def slice_changed(self) -> None:
         if self.current is not None and self.current.source.time_axis is not None:
-            self.complaint = ""
+            self.last_error = ""
             self.update_soon()
 
     def layers_changed(self, event: Any) -> None:
         super().layers_changed(event)
         for image in self.teaching.images if event.type == "removed" else ():
             if image.filled and image.layer is not None and event.value is image.layer:
-                self.announce(f"{image.layer.name} still teaches. Click a class to bring it back.")
+                self.set_notices(
+                    f"{image.layer.name} still teaches. Click a class to bring it back."
+                )
         self.update_soon()
 
     def _edited(self, layer: Layer) -> None:
@@ -166,19 +163,19 @@ class FollowingPanel(ImagePanel):
         super()._parent_changed(parent)
         self.watch_layers()
         self.teaching.drop_features()
-        self.look_again()
+        self.recheck_all()
         dock = self.native.parentWidget()
         if isinstance(dock, QDockWidget):
-            dock.visibilityChanged.connect(self._sight_changed)
+            dock.visibilityChanged.connect(self._visibility_changed)
 
-    def _sight_changed(self, is_in_sight: bool) -> None:
-        self.is_in_sight = is_in_sight
+    def _visibility_changed(self, is_visible: bool) -> None:
+        self.is_visible = is_visible
         self.update_soon()
 
     def _image_changed(self) -> None:
         self.jobs.cancel()
         super()._image_changed()
-        self.announce()
+        self.set_notices()
         self._choose_level()
         image = self.teaching.image_on(self.picker.image.value)
         if image is not None and image.input.mask in self.mask.choices:
@@ -195,7 +192,7 @@ class FollowingPanel(ImagePanel):
             best = image.source if image else [*taught, *small, levels[-1]][0]
             self.picker.level.value = best.level
 
-    def _follow_images(self) -> None:
+    def _track_images(self) -> None:
         """Keep a `PaintedImage` for each image that is used, read as it is now described."""
         teaching, viewer = self.teaching, self.viewer
         touched, self._touched = self._touched, set()
@@ -204,17 +201,17 @@ class FollowingPanel(ImagePanel):
             if is_gone or image.has_other_pixels:
                 # Its last strokes are learnt first.
                 if not image.edits or image.layer is None:
-                    self._let_go(image, "was removed" if is_gone else "has new pixels")
+                    self._drop_image(image, "was removed" if is_gone else "has new pixels")
             elif image in touched and not image.input.is_like(image.source, image.input.mask):
                 image.read_as(image.source.refreshed(), image.input.mask)
-        self._follow_picker()
+        self._track_picker()
         for layer in images_in(viewer) if teaching.closed_lessons else ():
             if teaching.image_on(layer) is None:
                 fitting = filter(teaching.may_have_taught, levels_of(viewer, layer))
                 teaching.images += [PaintedImage(Input(source)) for source in fitting][:1]
         self.watch_layers()
 
-    def _follow_picker(self) -> None:
+    def _track_picker(self) -> None:
         left, self.current = self.current, None
         if self.picker.image.value is not None:
             source, mask = self.picker.as_shown(), self.mask.value
@@ -227,11 +224,11 @@ class FollowingPanel(ImagePanel):
         if self.current is not left:
             self.has_switched = True
             if left is not None:
-                left.put_away_if_empty(self.viewer)
+                left.remove_layer_if_empty(self.viewer)
 
-    def _let_go(self, image: PaintedImage, reason: str) -> None:
+    def _drop_image(self, image: PaintedImage, reason: str) -> None:
         taught = {lesson.digest for lesson in self.teaching.classifier.lessons}
         if taught & set(image.digests.values()):
-            self.news.append(f"{image.source.layer.name} {reason}. What it taught is kept.")
+            self.notices.append(f"{image.source.layer.name} {reason}. What it taught is kept.")
         self.teaching.images.remove(image)
-        image.set_aside(self.viewer)
+        image.release_layer(self.viewer)

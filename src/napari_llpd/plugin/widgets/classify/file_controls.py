@@ -9,7 +9,10 @@ from qtpy.QtWidgets import QFileDialog
 
 from ....classification.classifier import Classifier
 from ...controls.basic import Choice, Rows, button, side_by_side
-from .live import LivePanel
+from ...controls.paths import ask_where_to_save, folder_of
+from ...docking import open_widget
+from ..batch import BatchWidget
+from .mapping import MappingPanel
 from .recent import Recent, recent_work, reopen
 
 _FILTER = "Classifiers (*.llpd)"
@@ -18,13 +21,13 @@ _MOST_REOPENED = 12
 
 
 class FileControls(Rows):
-    def __init__(self, owner: LivePanel) -> None:
+    def __init__(self, owner: MappingPanel) -> None:
         self._owner = owner
         #: The file that the user last saved or opened.
         self.path: Path | None = None
         # A file of the user's or under Recent, and the state of the work that it holds.
         self._in_file: tuple[Path | None, Any] = None, None
-        self._listed_beside: Any = ()
+        self._listed_for: Any = ()
         self._recent: dict[str, Recent] = {}
         self.save_button = button(
             "Save…", "Save the classes and all strokes in one file.", self._ask_where
@@ -34,8 +37,8 @@ class FileControls(Rows):
         )
         self.new_button = button("New", "Start afresh. This work stays under Recent.", self.new)
         self.recent = Choice("", "Your work is kept here as you go, whether you save it or not.")
-        self.go_on_button = button("Go on", "Open this work, with its images.", self.go_on)
-        self._recent_row = side_by_side(Label(value="Recent"), self.recent, self.go_on_button)
+        self.resume_button = button("Go on", "Open this work, with its images.", self.resume)
+        self._recent_row = side_by_side(Label(value="Recent"), self.recent, self.resume_button)
         self._recent_row.native.layout().setStretch(1, 1)
         super().__init__(
             side_by_side(self.save_button, self.open_button, self.new_button), self._recent_row
@@ -45,20 +48,22 @@ class FileControls(Rows):
     def refresh(self) -> None:
         teaching = self._owner.teaching
         self.save_button.enabled = bool(teaching.classifier.lessons)
-        if self._listed_beside != (own := (teaching, teaching.autosave.path)):
-            self._listed_beside = own
-            found = [each for each in recent_work() if each.path != own[1]]
+        path, state = self._in_file
+        own = teaching.autosave.path, path if state == self._state else None
+        if self._listed_for != (teaching, own):
+            self._listed_for = teaching, own
+            found = [each for each in recent_work() if each.path not in own]
             self._recent = {str(each.path): each for each in found}
             self.recent.offer([(each.title, str(each.path)) for each in found], None)
             self.set_visible(bool(found), self._recent_row)
             other = "go on with recent work" if found else "try File > Open Sample"
-            self._owner.welcome = f"Open an image, or {other}."
+            self._owner.idle_text = f"Open an image, or {other}."
 
     def save(self, path: str | os.PathLike[str]) -> None:
         def write() -> None:
             self._owner.teaching.named().save(path)
             self.path, self._in_file = Path(path), (Path(path), self._state)
-            self._owner.announce(f"Saved {path}.")
+            self._owner.set_notices(f"Saved {path}.")
             self._owner.report()
 
         self._owner.after_learning(write)
@@ -73,7 +78,7 @@ class FileControls(Rows):
             self._start_from(Classifier(), "")
             self.path = None
 
-    def go_on(self) -> None:
+    def resume(self) -> None:
         """Open the work that is chosen under Recent, and the images that it was taught on."""
         owner = self._owner
         with owner.reporting():
@@ -94,16 +99,14 @@ class FileControls(Rows):
             owner.check_taught()
             path, state = self._in_file
             if path is None or state != self._state or not path.exists():
-                path = owner.teaching.set_apart()
+                path = owner.teaching.snapshot()
                 self._in_file = path, self._state
             if path is None:
                 raise ValueError("Save the classifier first.")
-            window = owner.viewer.window
-            dock, batch = window.add_plugin_dock_widget("napari-llpd", "Batch", tabify=True)
+            batch = open_widget(owner.viewer, BatchWidget, "Batch")
             batch.use_classifier(path, self._folder)
             batch.leaves_unknown.value = owner.leave_unknown.value
-            dock.show()
-            dock.raise_()
+            batch.say(f"The classifier is your work in Classify as it is now, kept in {path}.")
 
         owner.after_learning(hand_over)
 
@@ -115,8 +118,7 @@ class FileControls(Rows):
     @property
     def _folder(self) -> Path | None:
         """That of the chosen image."""
-        layer = self._owner.picker.image.value
-        return Path(layer.source.path).parent if layer is not None and layer.source.path else None
+        return folder_of(self._owner.picker.image.value)
 
     def _start_from(self, classifier: Classifier, message: str) -> None:
         owner = self._owner
@@ -124,15 +126,12 @@ class FileControls(Rows):
         owner.replace_teaching(classifier)
         for work in reversed(recent_work()):
             owner.teaching.autosave.origins |= work.origins
-        owner.announce(message, "The earlier work is under Recent." * had_lessons)
+        owner.set_notices(message, "The earlier work is under Recent." * had_lessons)
 
     def _ask_where(self) -> None:
         usual = self.path or (self._folder or Path()) / "classifier.llpd"
-        dialog = QFileDialog(self.native, "Save the classifier", str(usual), _FILTER)
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix("llpd")
-        if dialog.exec():
-            self.save(dialog.selectedFiles()[0])
+        if path := ask_where_to_save(self.native, "Save the classifier", usual.parent, usual.name):
+            self.save(path)
 
     def _ask_which(self) -> None:
         usual = str(self.path or self._folder or "")

@@ -13,15 +13,15 @@ from ....runtime import checkpoint
 from ...layers.classes import class_colours, class_names
 from ...layers.ownership import record_of
 from ...layers.source import Frame, Source
-from .maps import as_bytes
+from .outputs import as_bytes
 
-# A result gives so many dabs for each label. All its pixels would leave nothing to correct.
-_N_DABS = 16
+# A result gives so many patches for each label. All its pixels would leave nothing to correct.
+_N_PATCHES = 16
 # The features of a Points layer that may say which class a point is of.
 _CLASS_COLUMNS = ("class", "label", "name")
 
 
-class Taken(NamedTuple):
+class ImportedStrokes(NamedTuple):
     """The coordinates and labels of the strokes in each frame, and their classes."""
 
     frames: dict[Frame, tuple[tuple[Any, ...], NDArray[Any]]]
@@ -30,9 +30,9 @@ class Taken(NamedTuple):
     colours: dict[int, tuple[int, ...]]
 
 
-def take_strokes(
+def import_strokes(
     layer: Labels | Points, source: Source, known: Mapping[int, str], selected: int | None
-) -> Taken:
+) -> ImportedStrokes:
     """Read a layer. `known` are the classes in use, and plain points are of the `selected` one.
 
     A layer without a time axis belongs to the frame on show, which is the source's.
@@ -55,7 +55,7 @@ def take_strokes(
         else:
             strokes = np.asarray(source.labels(layer, frame).value)
         _check_labels(layer, strokes)
-        strokes = _dabs(strokes) if is_result else strokes
+        strokes = _patches(strokes) if is_result else strokes
         if len((where := np.nonzero(strokes))[0]):
             found[frame] = where, strokes[where]
     if not found:
@@ -68,7 +68,7 @@ def take_strokes(
     has_colours = isinstance(layer, Labels) and layer.colormap.name != "label_colormap"
     colours = class_colours(layer, numbers) if has_colours else {}
     fresh = {old: new for old, new in numbers.items() if new not in known}
-    return Taken(
+    return ImportedStrokes(
         found,
         list(numbers.values()),
         {new: names[old] for old, new in numbers.items() if old in names},
@@ -131,7 +131,7 @@ def _drawn_points(
     return strokes
 
 
-def _dabs(labels: NDArray[Any]) -> NDArray[Any]:
+def _patches(labels: NDArray[Any]) -> NDArray[Any]:
     """A few small squares of each label, clear of its edges where it is wide enough."""
     from scipy import ndimage
 
@@ -143,7 +143,7 @@ def _dabs(labels: NDArray[Any]) -> NDArray[Any]:
         checkpoint()
         own = labels == label
         pixels = np.flatnonzero(own & is_inside if (own & is_inside).any() else own)
-        for flat in pixels[evenly(len(pixels), _N_DABS)]:
+        for flat in pixels[evenly(len(pixels), _N_PATCHES)]:
             *plane, row, column = np.unravel_index(flat, labels.shape)
             window = (
                 *plane,

@@ -26,7 +26,7 @@ def levels_of(viewer: Any, layer: Image) -> list[Source]:
     ]
 
 
-def bring_forward(viewer: Any, source: Source) -> None:
+def show_alone(viewer: Any, source: Source) -> None:
     """Hide the other images that lie on this one, with their results, and show its own again."""
     own = {layer.unique_id for layer in source.layers}
     # Additive layers are other channels of the same scene, which help in painting.
@@ -44,7 +44,7 @@ def bring_forward(viewer: Any, source: Source) -> None:
 
 
 def hide_for_now(layer: Layer) -> None:
-    """Until its image is brought forward."""
+    """Until its image is shown again."""
     layer.visible, layer.llpd_hidden = False, True
 
 
@@ -52,6 +52,15 @@ def fit_view(viewer: Any, layer: Image, last: Image | None) -> None:
     """Show all of an image, unless it lies just where the last did: then the zoom is kept."""
     if last is not None and not np.array_equal(_box(layer), _box(last)):
         viewer.fit_to_view(layers=[layer])
+
+
+def fill_view(viewer: Any, layer: Image) -> None:
+    """Zoom in on an image that is smaller than the canvas, but never out."""
+    camera = viewer.scene.camera
+    centre, zoom = camera.center, camera.zoom
+    viewer.fit_to_view(layers=[layer])
+    if camera.zoom < zoom * 1.1:
+        camera.center, camera.zoom = centre, zoom
 
 
 def _box(layer: Layer) -> NDArray[Any]:

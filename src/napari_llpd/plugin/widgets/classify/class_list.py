@@ -8,9 +8,9 @@ from napari.layers import Labels
 from ....classification.learning.lessons import MOST_CLASSES
 from ...controls.basic import Rows, button, side_by_side, tip
 from ...controls.classes import ClassTable
-from .live import LivePanel
-from .maps import MAP, PROBABILITIES, UNCERTAINTY, as_bytes, as_fractions
-from .stage import bring_forward
+from .mapping import MappingPanel
+from .outputs import MAP, PROBABILITIES, UNCERTAINTY, as_bytes, as_fractions
+from .visibility import fill_view, show_alone
 
 _HELP = (
     "Click a class to paint it. Double-click a name or a colour to change it. In the image, "
@@ -21,7 +21,7 @@ _HELP = (
 class ClassList(Rows):
     """A click on a class picks up the brush, on whichever image is chosen."""
 
-    def __init__(self, owner: LivePanel) -> None:
+    def __init__(self, owner: MappingPanel) -> None:
         self._owner = owner
         self._layer: Labels | None = None
         self._shares: dict[int, float] | None = None
@@ -71,7 +71,7 @@ class ClassList(Rows):
         with self._owner.reporting():
             layer = self.open_layer()
             assert self._owner.current is not None
-            self._owner.current.make_room(label)
+            self._owner.current.widen_type(label)
             layer.selected_label = label
             if layer.mode not in ("polygon", "fill"):
                 layer.mode = "paint"
@@ -84,10 +84,11 @@ class ClassList(Rows):
     def open_layer(self) -> Labels:
         """The chosen image's layer of strokes, in sight and active."""
         owner, viewer = self._owner, self._owner.viewer
-        owner.complaint = ""
+        owner.last_error = ""
         image = owner.chosen_image()
         if image.layer is None or not image.layer.visible:
-            bring_forward(viewer, image.source)
+            show_alone(viewer, image.source)
+            fill_view(viewer, image.source.layer)
         layer = image.open_layer(viewer)
         if not layer.visible:
             layer.visible = True
@@ -135,9 +136,9 @@ class ClassList(Rows):
             owner.jobs.cancel()
             name = teaching.names[label] or f"Class {label}"
             if label in teaching.classifier.classes:
-                teaching.set_apart()
-                teaching.adopt(teaching.classifier.copy().forget(label=label))
-                owner.announce(f"Removed {name}. The classifier as it was is under Recent.")
+                teaching.snapshot()
+                teaching.set_classifier(teaching.classifier.copy().forget(label=label))
+                owner.set_notices(f"Removed {name}. The classifier as it was is under Recent.")
             for image in teaching.images:
                 image.erase(label)
                 if image.layer is not None and image.layer.selected_label == label:
@@ -165,7 +166,7 @@ class ClassList(Rows):
         owner, teaching = self._owner, self._owner.teaching
         owner.restyle()
         self.refresh()
-        teaching.keep()
+        teaching.save_soon()
         owner.update_soon()
 
     def _switched(self) -> None:

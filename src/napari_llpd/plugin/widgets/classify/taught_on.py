@@ -7,14 +7,14 @@ from ....classification.learning.lessons import Lesson
 from ...controls.basic import Fold, button, side_by_side, tip
 from ...layers.source import Frame, Source
 from ...layers.world import to_world
-from .live import LivePanel
+from .mapping import MappingPanel
 from .recent import reopen
 
-_ROW_HEIGHT, _MOST_ROWS_IN_SIGHT = 22, 5
+_ROW_HEIGHT, _MOST_VISIBLE_ROWS = 22, 5
 
 
-class LessonsFold(Fold):
-    def __init__(self, owner: LivePanel) -> None:
+class TaughtOnFold(Fold):
+    def __init__(self, owner: MappingPanel) -> None:
         self._owner = owner
         self._texts: list[str] = []
         self.list = QListWidget()
@@ -40,7 +40,7 @@ class LessonsFold(Fold):
             self._texts = texts
             self.list.clear()
             self.list.addItems(texts)
-            self.list.setFixedHeight(min(len(texts), _MOST_ROWS_IN_SIGHT) * _ROW_HEIGHT + 8)
+            self.list.setFixedHeight(min(len(texts), _MOST_VISIBLE_ROWS) * _ROW_HEIGHT + 8)
             self.setText(f"Taught on ({len(texts)})")
         self._owner.body.set_visible(bool(texts), self)
 
@@ -65,12 +65,12 @@ class LessonsFold(Fold):
         with owner.reporting():
             lesson = self._lesson
             owner.jobs.cancel()
-            teaching.set_apart()
+            teaching.snapshot()
             for image, frame in teaching.frames_of(lesson):
                 image.erase(frames=[frame])
-            teaching.adopt(teaching.classifier.copy().forget([lesson]))
-            teaching.keep()
-            owner.announce(f"Forgot {lesson.name}. The classifier as it was is under Recent.")
+            teaching.set_classifier(teaching.classifier.copy().forget([lesson]))
+            teaching.save_soon()
+            owner.set_notices(f"Forgot {lesson.name}. The classifier as it was is under Recent.")
             self.refresh()
             owner.update_soon()
 
