@@ -258,6 +258,7 @@ def measure(viewer, case, repeats, times_new_layers):
     settle(widget)
     until_idle(widget, case.press)
     wait_until(lambda: widget.warm_ups.is_done)
+    call()
     api = median(seconds(call) for _ in range(repeats))
     copies = [layer.as_layer_data_tuple() for layer in viewer.layers[n_inputs:]]
     contours = [getattr(layer, "contour", 0) for layer in viewer.layers[n_inputs:]]
