@@ -16,9 +16,9 @@ from .widgets.segment.widget import SegmentWidget
 _PLUGIN = "napari-llpd"
 
 
-def launch(files: Sequence[Path] | Path | None) -> None:
+def launch(files: Sequence[Path]) -> None:
     """Show the files, or else the sample, with the Segment widget, until the window is closed."""
-    show(napari.Viewer(), [files] if isinstance(files, Path) else files or ())
+    show(napari.Viewer(), files)
     napari.run()
 
 

@@ -39,7 +39,6 @@ class CompareControl:
             self.download,
         )
         self.folder = PathField("Weights folder", _FOLDER_HELP, "or work offline")
-        self.folder.native.editingFinished = self.folder.text.native.editingFinished
         form.lay_out(rows, ["features"])
         rows.add(self.question, self.download_button, self.folder)
         self.choice.changed.connect(self.refresh)
