@@ -135,9 +135,9 @@ def speed_row(name, with_peers):
 
     labels = classifier.teach(prepared, strokes).predict(prepared)
     stroke = median_seconds(paint)
-    peer = np.nan
-    if with_peers:
-        peer = median_seconds(lambda: forest([sample], [sample.strokes])(sample), budget=3)
+    if not with_peers:
+        return name, duration(whole), "", "", duration(stroke)
+    peer = median_seconds(lambda: forest([sample], [sample.strokes])(sample), budget=3)
     return name, duration(whole), duration(peer), f"{peer / whole:.0f}×", duration(stroke)
 
 

@@ -120,6 +120,20 @@ def test_a_class_or_an_images_lesson_is_forgotten_without_the_image(taught):
     assert np.array_equal(classifier.predict_proba(image), taught.predict_proba(image))
 
 
+def test_forget_names_what_it_takes(taught):
+    for wrong in (2, ["the image"], taught.lessons[0]):
+        with pytest.raises(TypeError, match="some of the classifier's lessons"):
+            taught.forget(wrong)
+    with pytest.raises(TypeError, match="label must be one of the classes"):
+        taught.forget(label="water")
+
+
+def test_strokes_may_come_from_a_file(taught, tmp_path):
+    nl.write_labels(tmp_path / "strokes.tif", disc_strokes())
+    classifier = nl.Classifier().fit(disc()[0], nl.read_cube(tmp_path / "strokes.tif"))
+    assert np.array_equal(classifier.predict(disc()[0]), taught.predict(disc()[0]))
+
+
 def test_the_image_just_taught_is_not_measured_again_unless_it_differs():
     image, stages = disc()[0], []
     classifier = nl.Classifier().fit(image, DISC_POINTS)

@@ -4,14 +4,18 @@ import numpy as np
 import pytest
 from scipy import ndimage
 from scipy.sparse import coo_array, csgraph
+from scipy.spatial.distance import cdist
 
 import napari_llpd as nl
-from napari_llpd.classification.learning.metric import reweighed
-from napari_llpd.classification.scoring import pixel_scores
+from napari_llpd.classification.learning import lessons
+from napari_llpd.classification.learning.machine import SLACK
+from napari_llpd.classification.learning.metric import reweighed, within_class_axes
+from napari_llpd.classification.scoring import pixel_labels, pixel_scores
 from napari_llpd.classification.shapes import _opened_and_closed
 from napari_llpd.classification.strokes import read_strokes, teaching_marks
+from napari_llpd.features.grid import FeatureGrid
 from napari_llpd.images.raster import as_raster
-from tests.classification.pictures import disc, disc_strokes, noise, patterns
+from tests.classification.pictures import disc, disc_strokes, noise
 
 
 @pytest.mark.parametrize("shape", [(9, 13), (4, 6, 7)])
@@ -53,18 +57,52 @@ def test_paths_give_the_llpd_and_nearly_the_cheapest_walk():
         assert np.mean(walks[label - 1, near] - cheapest[near]) < 0.1
 
 
-def test_scores_are_the_machines_at_each_pixel_that_is_in_doubt():
-    image, strokes, _ = patterns()
-    classifier = nl.Classifier().fit(image, strokes)
-    machine = classifier._machine
-    appearance = classifier.prepare(image[:37, 61:102]).view(classifier._reading).appearance
-    points = appearance.rows_at(np.argwhere(appearance.given_valid)) @ machine.axes - machine.offset
-    distances = np.linalg.norm(points[:, np.newaxis] - machine.centres, axis=2)
-    expected = (distances @ machine.weights + machine.biases).T.reshape(2, 37, 41)
-    everywhere = pixel_scores(appearance, machine._replace(slope=1e9), None)
-    np.testing.assert_allclose(everywhere, expected, atol=2e-3)
-    screened = pixel_scores(appearance, machine, None)
-    assert np.mean(screened.argmax(axis=0) == expected.argmax(axis=0)) > 0.995
+@pytest.mark.parametrize("seed", range(12))
+def test_scores_are_the_machines_plus_the_paths_at_each_pixel_in_doubt(seed):
+    random = np.random.default_rng(seed)
+    shape = tuple(random.integers(2, (9, 9, 40, 40))[seed % 3 :])
+    n_channels, n_classes = random.choice([1, 2, 3, 7]), random.integers(2, 10)
+    image = ndimage.gaussian_filter(noise((n_channels, *shape), seed), 1)
+    mask = random.random(shape) > seed % 2 / 10
+    strokes = random.integers(1, n_classes + 1, shape) * (random.random(shape) < 0.3)
+    classifier = nl.Classifier(
+        channel_axis=0, spacing=random.choice([1, 1, 3], len(shape)).tolist()
+    )
+    prepared = classifier.prepare(image, mask=mask)
+    machine = classifier.fit(prepared, strokes)._machine
+    appearance, pixels = prepared.view(classifier._reading).appearance, np.argwhere(mask)
+    steps = tuple(random.integers(1, 8, len(shape)).tolist())
+    cells = -(-np.array(shape) // steps)
+    paths = FeatureGrid(noise((len(machine.classes), *cells)).astype(np.float32) / 4, steps)
+
+    points = appearance.rows_at(pixels) @ machine.axes - machine.offset
+    slack = SLACK * (1 + np.add.outer(*(np.square(x).sum(1) for x in (points, machine.centres))))
+    distances = np.sqrt(cdist(points, machine.centres, "sqeuclidean") + slack)
+    expected = distances @ machine.weights + machine.biases + paths.at(pixels)
+    everywhere = pixel_scores(appearance, machine._replace(slope=1e9), paths)
+    np.testing.assert_allclose(everywhere[:, mask].T, expected, atol=2e-3)
+    best = pixel_scores(appearance, machine, paths).argmax(axis=0)
+    assert np.mean(best[mask] == expected.argmax(axis=1)) > 0.98
+    assert np.array_equal(pixel_labels(appearance, machine, paths), machine.classes[best] * mask)
+
+
+def test_whitening_within_classes_shrinks_the_direction_that_says_nothing():
+    ranks = np.arange(400) % 2
+    points = (noise((400, 2)) * [0.1, 3] + np.outer(ranks, [1, 0])).astype(np.float32)
+    axes = within_class_axes(points, np.eye(2)[ranks])
+    useful, idle = np.linalg.norm(axes, axis=1)
+    # The variances within a class are about 0 and 9, and each gains half of their mean.
+    assert useful / idle == pytest.approx((11.25 / 2.25) ** 0.25, rel=0.02)
+    assert (points @ axes).var(axis=0).sum() == pytest.approx(1, rel=1e-3)
+
+
+def test_thinning_many_rows_keeps_a_class_of_one_point(monkeypatch):
+    monkeypatch.setattr(lessons, "MOST_PAINTED", 20)
+    image, classes = disc()
+    image[100:120, 5:25] -= 1
+    classes[100:120, 5:25], classes[110, 15] = 0, 3
+    classifier = nl.Classifier().fit(image, classes)
+    assert np.mean(classifier.predict(image.T)[10:20, 105:115] == 3) > 0.9
 
 
 def test_held_out_strokes_favour_the_feature_that_carries_to_other_strokes():

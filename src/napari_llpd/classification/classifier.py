@@ -2,6 +2,7 @@
 
 import copy
 import os
+import reprlib
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -24,15 +25,16 @@ from .learning.machine import Machine
 from .outputs import KNOWN_LABELS, LABELS, PROBABILITIES, UNCERTAINTY, Output
 from .prepared import KeptView, PreparedImage
 from .reading import Reading, plane_of, read_image
-from .settings import ClassifierSettings
+from .settings import ClassifierSettings, checked_colours, checked_names
 from .strokes import Strokes, joined, read_strokes
 
 
 class Classifier:
     """Learns classes from strokes or points, and labels every pixel of any image like those.
 
-    Every method that takes an image also takes a `Cube`, a time series or a prepared image, and
-    the keywords `mask`, `channel_axis`, `rgb`, `spacing` and `no_data`.
+    Every method that takes an image also takes a `Cube` or a prepared image, and the keywords
+    `mask`, `channel_axis`, `rgb`, `spacing` and `no_data`. Teaching and predicting take a time
+    series too.
 
     Parameters
     ----------
@@ -112,8 +114,8 @@ class Classifier:
         """
         fitted = self.copy()
         fitted._reading, fitted._lessons = None, ()
-        fitted.names |= _checked_names(names or {})
-        fitted.colours |= _checked_colours(colours or {})
+        fitted.names |= checked_names(names or {})
+        fitted.colours |= checked_colours(colours or {})
         fitted._teach(_examples(image, strokes, mask), keywords)
         fitted._check_taught()
         vars(self).update(vars(fitted))
@@ -129,6 +131,13 @@ class Classifier:
 
     def forget(self, lessons: Collection[Lesson] = (), *, label: int | None = None) -> Self:
         """Drop some of the `lessons`, and all strokes of one label. No image is needed."""
+        if not isinstance(lessons, Collection) or not all(isinstance(e, Lesson) for e in lessons):
+            raise TypeError(
+                "lessons must be some of the classifier's lessons, such as lessons[:1]; "
+                f"got {reprlib.repr(lessons)}. To drop a class, pass label="
+            )
+        if not isinstance(label, int | np.integer | None):
+            raise TypeError(f"label must be one of the classes {self.classes}; got {label!r}")
         dropped, other = {lesson.digest for lesson in lessons}, self.copy()
         kept = (each.without(label) for each in self._lessons if each.digest not in dropped)
         other._lessons = tuple(lesson for lesson in kept if len(lesson.rows))
@@ -175,7 +184,7 @@ class Classifier:
         """Write one file, which replaces any of that name only once it is whole."""
         if self._reading is None:
             raise ValueError("the classifier has not been taught, so there is nothing to save")
-        names, colours = _checked_names(self.names), _checked_colours(self.colours)
+        names, colours = checked_names(self.names), checked_colours(self.colours)
         taught = self._reading, self._lessons, self._machine
         storage.write(Path(path), storage.Saved(self.settings, *taught, names, colours))
 
@@ -236,6 +245,7 @@ class Classifier:
     def _frames_of(
         self, image: Any, strokes: Any, mask: Any, keywords: dict[str, Any]
     ) -> Iterator[tuple[Any, Any, Any]]:
+        strokes = strokes.data if isinstance(strokes, Cube) else strokes
         if (frames := self._series(image, mask, keywords)) is None:
             yield image, strokes, mask
             return
@@ -372,29 +382,3 @@ def _check_count(labels: NDArray[Any]) -> None:
             f"strokes has {len(labels)} labels, and a classifier takes at most {MOST_CLASSES}. "
             "Give all objects of one kind the same label"
         )
-
-
-def _checked_names(names: Mapping[int, str]) -> dict[int, str]:
-    if not isinstance(names, Mapping) or not all(
-        isinstance(label, int | np.integer) and isinstance(name, str)
-        for label, name in names.items()
-    ):
-        raise TypeError(f"names must map labels to text, as in {{1: 'water'}}; got {names!r}")
-    return {int(label): name for label, name in names.items()}
-
-
-def _checked_colours(colours: Mapping[int, Sequence[int]]) -> dict[int, tuple[int, ...]]:
-    def is_colour(colour: Any) -> bool:
-        parts = np.asarray(colour)
-        return (
-            parts.shape == (3,) and parts.dtype.kind in "iu" and 0 <= min(parts) <= max(parts) < 256
-        )
-
-    if not isinstance(colours, Mapping) or not all(
-        isinstance(label, int | np.integer) and is_colour(each) for label, each in colours.items()
-    ):
-        raise ValueError(
-            "colours must map labels to whole red, green and blue from 0 to 255, as in "
-            f"{{1: (0, 128, 255)}}; got {colours!r}"
-        )
-    return {int(label): tuple(map(int, colour)) for label, colour in colours.items()}

@@ -5,6 +5,7 @@ number in its detail. All is done row by row, so that nothing of the image's siz
 """
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,16 +80,23 @@ def _score(
     def as_rows(array: NDArray[Any]) -> NDArray[Any]:
         return array.reshape(len(array), -1, width)
 
-    arguments = (
-        *(as_rows(appearance.values), as_rows(appearance.blurred)),
+    score_rows = partial(
+        _score_rows,
+        as_rows(appearance.values),
+        as_rows(appearance.blurred),
         appearance.wanted.reshape(-1, width),
-        *(_grid(cells, shape), means.reshape(len(means), -1, means.shape[-1]), _grid(paths, shape)),
-        *(Regression.of(machine, cell_axes, 2 * len(means)), machine.classes, f32(machine.slope)),
-        *(as_rows(scores), labels.reshape(-1, width)),
+        _grid(cells, shape),
+        means.reshape(len(means), -1, means.shape[-1]),
+        _grid(paths, shape),
+        Regression.of(machine, cell_axes, 2 * len(means)),
+        machine.classes,
+        f32(machine.slope),
+        as_rows(scores),
+        labels.reshape(-1, width),
     )
     # The first row of cells in a chunk is also the last of the one before.
     chunk = max(CHUNK_PIXELS // width, 8 * math.ceil(cells.steps[-2]))
-    spread(lambda start, stop: _score_rows(*arguments, start, stop), math.prod(shape[:-1]), chunk)
+    spread(score_rows, math.prod(shape[:-1]), chunk)
 
 
 def _cells(appearance: Appearance, machine: Machine) -> tuple[FeatureGrid, NDArray[f32]]:
@@ -146,6 +154,7 @@ def _score_rows(
     start: int,
     stop: int,
 ) -> None:
+    """Score some rows of pixels. A row of cells is scored once, and kept in a slot."""
     (n_channels, _, width), (n_features, _, n_cells) = values.shape, cells.values.shape
     n_classes, n_slots, n_details = len(classes), cells.rows.shape[1], 2 * n_channels
 
@@ -162,17 +171,14 @@ def _score_rows(
 
     # Maps are the classes' scores, and then the channels' means. Gains are the paths' scores.
     maps, gains = np.empty((n_classes + n_channels, width), f32), np.empty((n_classes, width), f32)
-    kept_maps, kept_gains = (
-        np.empty((n_slots, *maps.shape), f32),
-        np.empty((n_slots, *gains.shape), f32),
-    )
-    cell_maps, cell_gains = (
-        np.empty((len(maps) + 3, n_cells), f32),
-        np.empty((n_classes, paths.values.shape[2]), f32),
-    )
+    kept_maps = np.empty((n_slots, *maps.shape), f32)
+    kept_gains = np.empty((n_slots, *gains.shape), f32)
+    # Three more rows take the scores of idle classes.
+    cell_maps = np.empty((len(maps) + 3, n_cells), f32)
+    cell_gains = np.empty((n_classes, paths.values.shape[2]), f32)
     features, scratch = np.empty((n_features, n_cells), f32), np.empty((3, width), f32)
     # One more than the row of cells that each slot holds, of the maps and of the gains.
-    held, doubtful = np.zeros((2, n_slots), np.uint32), np.zeros((1, width + 1), np.uint32)[0]
+    held, doubtful = np.zeros((2, n_slots), np.uint32), np.empty(width + 1, np.uint32)
 
     for row in range(start, stop):
         for corner in range(n_slots):
@@ -193,26 +199,7 @@ def _score_rows(
         _blend(kept_gains, paths.slots[row], paths.row_shares[row], gains)
 
         count = _doubtful(values, blurred, row, wanted[row], gains, slope, maps, scratch, doubtful)
-        for channel in range(n_channels):
-            soft = n_channels + channel
-            for i in range(count):
-                x = doubtful[i]
-                mean = maps[n_classes + channel, x]
-                terms[i, channel], shares[i, channel] = (
-                    N_SPARE + channel,
-                    values[channel, row, x] - mean,
-                )
-                terms[i, soft], shares[i, soft] = N_SPARE + soft, blurred[channel, row, x] - mean
-        for corner in range(n_slots):
-            first, share = (
-                n_fixed + cells.slots[row, corner] * n_cells,
-                cells.row_shares[row, corner],
-            )
-            for i in range(count):
-                for side in range(2):
-                    term, x = np.uintp(n_details + 2 * corner + side), doubtful[i]
-                    terms[i, term] = first + cells.columns[x, side]
-                    shares[i, term] = share * cells.column_shares[x, side]
+        _list_terms(values, blurred, row, maps[n_classes:], cells, doubtful[:count], terms, shares)
         score_sums(terms[:count], shares, model, points, products, exact)
         for k in range(n_classes):
             for i in range(count):
@@ -286,7 +273,37 @@ def _doubtful(
     for x in range(width):
         doubtful[count] = x
         count += np.uintp((best[x] < f32(LEAST_LEAD)) & wanted[x])
-    return np.intp(count)
+    return int(np.intp(count))
+
+
+@fast_kernel
+def _list_terms(
+    values: NDArray[f32],
+    blurred: NDArray[f32],
+    row: int,
+    means: NDArray[f32],
+    cells: _Grid,
+    pixels: NDArray[np.uint32],
+    terms: NDArray[np.uint32],
+    shares: NDArray[f32],
+) -> None:
+    """The points that some pixels of a row are the sums of: their details' axes, then cells."""
+    n_channels, n_cells = len(values), cells.values.shape[2]
+    for sharp in range(n_channels):
+        soft = n_channels + sharp
+        for i in range(len(pixels)):
+            x = pixels[i]
+            terms[i, sharp], terms[i, soft] = N_SPARE + sharp, N_SPARE + soft
+            shares[i, sharp] = values[sharp, row, x] - means[sharp, x]
+            shares[i, soft] = blurred[sharp, row, x] - means[sharp, x]
+    for corner in range(cells.rows.shape[1]):
+        first = N_SPARE + 2 * n_channels + cells.slots[row, corner] * n_cells
+        share = cells.row_shares[row, corner]
+        for i in range(len(pixels)):
+            for side in range(2):
+                term, x = np.uintp(2 * (n_channels + corner) + side), pixels[i]
+                terms[i, term] = first + cells.columns[x, side]
+                shares[i, term] = share * cells.column_shares[x, side]
 
 
 @fast_kernel

@@ -33,13 +33,14 @@ def fill_shapes(brightness: NDArray[f32], aspect: tuple[float, ...], maps: NDArr
 def _opened_and_closed(rows: NDArray[f32], height: int) -> NDArray[f32]:
     """The openings and then the closings by squares of 3 and 11, ten times as fast as SciPy's."""
     levels = np.empty((N_LEVELS, *rows.shape), f32)
+    # These add up to 5 on each side, and leave no sample out.
+    reaches = np.array([1, 2, 2])
     for first in range(0, N_LEVELS, 2):
         sign, small, large = f32(first - 1), levels[first], levels[first + 1]
-        _widen(rows, height, np.intp(1), sign, large)
-        _widen(large, height, np.intp(1), -sign, small)
-        # Reaches of 1, 2 and 2 add up to 5 on each side, and leave no sample out.
-        for step, reach in enumerate((2, 2, 1, 2, 2)):
-            _widen(large, height, reach, sign if step < 2 else -sign, large)
+        _widen(rows, height, reaches[0], sign, large)
+        _widen(large, height, reaches[0], -sign, small)
+        for step in range(1, 6):
+            _widen(large, height, reaches[step % 3], sign if step < 3 else -sign, large)
     return levels
 
 
@@ -47,7 +48,7 @@ def _opened_and_closed(rows: NDArray[f32], height: int) -> NDArray[f32]:
 def _widen(rows: NDArray[f32], height: int, reach: int, sign: f32, result: NDArray[f32]) -> None:
     """The maximum of nine samples that lie `reach` apart, or their minimum if `sign` is -1.
 
-    `result` may be `rows`, since each row is filtered along itself, and kept, before it is needed.
+    `result` may be `rows`: each row is read, and kept, before it is overwritten.
     """
     width, n_kept = rows.shape[1], 2 * reach + 1
     kept, line = np.empty((n_kept, width), f32), np.empty(width + 2 * reach, f32)

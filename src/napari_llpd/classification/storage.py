@@ -1,6 +1,10 @@
 """The saved file: a ZIP archive of one JSON document and NumPy arrays. See docs/classifier.md.
 
 Every key is spelled out here, so that renaming a field elsewhere cannot change the format.
+
+Old files keep their meaning. They hold the machine, so the learner and its constants may change.
+Paths are found anew, on the painted images only. The features must not change, because they
+cannot be measured again without the images: new ones need a new version.
 """
 
 import json
@@ -211,7 +215,6 @@ def _contents(archive: zipfile.ZipFile, document: dict[str, Any]) -> Saved:
 def _array(
     archive: zipfile.ZipFile, name: str, dtype: Any, letters: str, lengths: dict[str, int]
 ) -> NDArray[Any]:
-
     # Reading an entry whole checks its CRC.
     array = np.lib.format.read_array(BytesIO(archive.read(name)), allow_pickle=False)
     expected = tuple(map(lengths.setdefault, letters, array.shape))
@@ -223,7 +226,6 @@ def _array(
 def _with_features(
     saved: Saved, document: dict[str, Any], given: dict[str, Any], path: Path
 ) -> Saved:
-
     from ..features.pretrained.block import DinoBlock
     from ..features.pretrained.function import FunctionBlock
 

@@ -6,6 +6,7 @@ over each image, and a second learns from both.
 """
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -156,7 +157,7 @@ def _regression(
         both *= scales[part]
         return both.T @ both
 
-    sums, count = sum(spread(products, len(points), CHUNK_ROWS)), len(centres)
+    sums, count = reduce(np.add, spread(products, len(points), CHUNK_ROWS)), len(centres)
     gram = sums[:count, :count] + (constant - among) + RIDGE * np.eye(count)
     weights = np.linalg.solve(gram, sums[:count, count:])
     return (-weights).astype(f32), (constant * weights.sum(axis=0)).astype(f32)

@@ -126,7 +126,10 @@ def reweighed(
         return groups
     targets = np.eye(ranks.max() + 1, dtype=f32)[ranks]
     squares = [_squared_distances(rows @ axes) for axes in groups.values()]
-    total, noise = sum(squares), f32(constants.PAINTED_NOISE) * np.eye(len(rows), dtype=f32)
+    total, noise = (
+        np.sum(squares, axis=0),
+        f32(constants.PAINTED_NOISE) * np.eye(len(rows), dtype=f32),
+    )
 
     def error(squared: NDArray[f32]) -> float:
         # NumPy would work in float64, and take twice as long.
