@@ -60,3 +60,10 @@ def test_points_take_a_seed_that_is_nearest_by_llpd(seed):
     distances = llpd(points)[:, :6]
     to_own = np.where(labels[:, np.newaxis] == seeds[:6], distances, np.inf).min(axis=1)
     np.testing.assert_array_equal(to_own, distances.min(axis=1))
+
+
+def test_tied_legs_keep_their_order():
+    lengths = np.random.default_rng(0).integers(4, size=999).astype(float)
+    chain = np.c_[:999, 1:1000].astype(np.int32)
+    tree = Dendrogram.from_legs(Legs(chain, lengths), 1000)
+    np.testing.assert_array_equal(tree.legs, chain[np.argsort(lengths, kind="stable")])

@@ -105,3 +105,17 @@ def test_islands_join_last_by_colour_and_specks_first():
     tree = Dendrogram.from_legs(join_islands(forest, sizes, colours), 5)
     np.testing.assert_allclose(tree.heights, [0, 0.9, 1.05, 1.65])
     assert tree.cut(2, sizes).tolist() == [1, 1, 2, 1, 2]
+
+
+def test_many_regions_are_hurried_and_the_last_are_not():
+    pairs, counts = lattice(40).astype(np.int32), []
+    strengths = np.random.default_rng(0).random(len(pairs))
+    borders = np.stack([np.ones(len(pairs)), strengths], axis=1).astype(np.float32)
+
+    def cost(regions, pairs, borders):
+        counts.append(len(np.unique(pairs)))
+        return mean_strength(regions, pairs, borders)
+
+    merge_regions(np.ones((1600, 1), np.float32), pairs, borders, cost, 0.2, hurried_above=400)
+    before, left = np.array(counts[:-1]), np.divide(counts[1:], counts[:-1])
+    assert left[before > 400].max() < 0.8 < left[(before <= 400) & (before > 30)].min()
