@@ -81,10 +81,13 @@ def agreement_of(image, count, channel_axis):
 
 
 def agreement():
-    from tests.benchmarks.common import bsds
+    from tests.benchmarks.common import bsds, labelled
 
+    salinas = labelled.load_scene("Salinas").image
     groups = {
         "40 BSDS val photographs": [(s.image, 10, -1) for s in bsds.load_split("val", n_images=40)],
+        "Steel micrographs": [(s.image, 4, None) for s in labelled.load_set("uhcs")],
+        "Salinas, in four rotations": [(np.rot90(salinas, turns), 16, -1) for turns in range(4)],
         "6 generated cubes": [(inputs.cube(300 + 20 * i, 400, 50), 7, 0) for i in range(6)],
     }
     scores = {
