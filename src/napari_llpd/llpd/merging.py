@@ -89,25 +89,20 @@ def merge_regions(
             originals = np.r_[originals, added]
             n_pairs, have_met = sum_pairs(pairs, borders, owners, ranks), True
         prices = cost(regions, pairs[:n_pairs], borders[:n_pairs])
+        order = prices.argsort()
         if n_merges == 0:
-            order = prices.argsort()
             originals = pairs.take(order, axis=0)
             ranks[order] = np.arange(n_pairs)
         pace = FULL_HASTE if count - n_merges > hurried_above else haste
         considered = 1 + int(SHARE * (count - n_merges if have_met else pace * n_pairs))
         n_merges = _merge_round(
-            _cheapest(prices, considered), pairs, prices, ranks, regions, np.zeros(count, f32),
+            order[:considered], pairs, prices, ranks, regions, np.zeros(count, f32),
             owners, latest, parents, leg_ranks, costs, n_merges,
         )  # fmt: skip
         n_pairs = sum_pairs(pairs[:n_pairs], borders, owners, ranks)
     return Merges(
         originals.take(leg_ranks[:n_merges], axis=0), costs[:n_merges], parents[:n_merges]
     )
-
-
-def _cheapest(prices: NDArray[f32], count: int) -> NDArray[np.intp]:
-    chosen = prices.argpartition(min(count, len(prices)) - 1)[:count]
-    return chosen.take(prices.take(chosen).argsort())
 
 
 @kernel

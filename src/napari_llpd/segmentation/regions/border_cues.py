@@ -4,11 +4,13 @@ Regions and borders are rows of sums, as `merge_regions` wants them. Sizes and l
 of the image's, so that the cues are the same at any resolution. docs/regions.md explains each cue.
 """
 
+from functools import partial
+
 import numpy as np
 from numpy import float32 as f32
 from numpy.typing import NDArray
 
-from ...runtime import fast_kernel
+from ...runtime import fast_kernel, spread
 from ...superpixels.graph import SuperpixelGraph
 from .appearance import Appearance
 from .block_cues import profile_cues
@@ -30,6 +32,7 @@ CORNER_LENGTH, CORNER_PERIMETER = 1e-10, 10
 SAME_COLOUR = 1e-6
 # Log-odds so low that the chance rounds to 0.
 NEVER = -100
+CHUNK_PAIRS = 20_000
 
 
 def starting_sums(
@@ -67,11 +70,11 @@ def starting_sums(
     local[EDGE] = (edges + missed_gaps / 4) / faces
     local[EDGE] /= (slopes.take(first) + slopes.take(second)) / 2 + FLAT_SLOPE
     local[DIFFERS] = gaps > SAME_COLOUR
-    unused = np.empty(len(faces), f32)
-    _compare(regions, graph.pairs, unused, local[NEAR_TEXTURE])
+    unused, chunks = np.empty(len(faces), f32), (len(faces), CHUNK_PAIRS)
+    spread(partial(_compare, regions, graph.pairs, unused, local[NEAR_TEXTURE]), *chunks)
     surroundings = regions.copy()
     _add_neighbours(regions, graph.pairs, surroundings)
-    _compare(surroundings, graph.pairs, local[WIDE_DISTANCE], unused)
+    spread(partial(_compare, surroundings, graph.pairs, local[WIDE_DISTANCE], unused), *chunks)
     if profiles is not None:
         around = surroundings[:, PROFILE:-1] / surroundings[:, [SIZE]]
         local = np.vstack([local, np.linalg.norm(around[first] - around[second], axis=1)])
@@ -103,7 +106,7 @@ def log_cues(
     """The logarithm of each of `CUES` plus its floor, as (cues, pairs)."""
     has_block = borders.shape[1] > WIDE_PROFILE
     cues = np.empty((len(CUES if has_block else VALUE_CUES), len(pairs)), f32)
-    _compare(regions, pairs, cues[0], cues[1])
+    spread(partial(_compare, regions, pairs, cues[0], cues[1]), len(pairs), CHUNK_PAIRS)
     _other_cues(regions, pairs, borders, np.zeros(len(regions), f32), cues)
     if has_block:
         profile_cues(regions, PROFILE, pairs, cues[len(VALUE_CUES) :])
@@ -114,10 +117,15 @@ def log_cues(
 
 @fast_kernel
 def _compare(
-    regions: NDArray[f32], pairs: NDArray[np.int32], totals: NDArray[f32], textures: NDArray[f32]
+    regions: NDArray[f32],
+    pairs: NDArray[np.int32],
+    totals: NDArray[f32],
+    textures: NDArray[f32],
+    start: int,
+    stop: int,
 ) -> None:
     """The χ² distances, each from 0 to 1, of colour plus texture and of texture alone."""
-    for pair in range(len(pairs)):
+    for pair in range(start, stop):
         first, second = np.uintp(pairs[pair, 0]), np.uintp(pairs[pair, 1])
         first_scale, second_scale = f32(1) / regions[first, SIZE], f32(1) / regions[second, SIZE]
         colour = texture = f32(0)
