@@ -16,7 +16,7 @@ Cost = Callable[[NDArray[f32], NDArray[np.int32], NDArray[f32]], NDArray[f32]]
 SHARE = 0.15
 # After its first merge of a round, a region takes more only while it has grown less than this.
 GROWTH = 0.1
-FULL_HASTE = 3
+FULL_HASTE = 5
 
 
 class Merges(NamedTuple):
