@@ -152,3 +152,24 @@ def test_a_cube_is_painted_in_false_colour(viewer):
     assert [layer.visible for layer in viewer.layers] == [True] * 4
     assert viewer.layers[1].rgb
     assert share_right(viewer.layers["a classes"].data) > 0.97
+
+
+@pytest.mark.parametrize("size", [1e-6, 100])
+def test_every_layer_has_its_source_pixels_world_position(viewer, size):
+    plane, truth = halves()
+    affine = np.array([[1, 0, 0, 0], [0, 0.9, 0.2, 7], [0, -0.1, 1.1, -3], [0, 0, 0, 1]])
+    place = {"scale": (2, 3 * size, size), "translate": (5, -10, 20), "rotate": 30}
+    data = np.multiply.outer(np.arange(1, 13), plane)
+    image = viewer.add_image(data, name="a", metadata={"channel_axis": 0}, affine=affine, **place)
+    widget = opened(viewer)
+    pick(widget, 1)
+    strokes = viewer.layers["a strokes"]
+    strokes.data[..., 10:38, 10], strokes.data[..., 10:38, 50] = 1, 2
+    widget.extras["least sure"].value = True
+    widget.run_button.native.click()
+    settle(widget)
+    assert np.mean(viewer.layers["a classes"].data == truth) > 0.98
+    for layer in (strokes, viewer.layers["a classes"], viewer.layers["a least sure"]):
+        for pixel in [(0, 0), (47, 0), (17, 63)]:
+            own = layer.data_to_world((0,) * (layer.ndim - 2) + pixel)
+            np.testing.assert_allclose(own[-2:], image.data_to_world((0, *pixel))[-2:], rtol=1e-9)
