@@ -1,4 +1,4 @@
-"""What was learnt: a score for each class, from a pixel's distances to a few hundred others."""
+"""What was learnt: a score for each class, from a pixel's distances to a hundred or so others."""
 
 from typing import Any, NamedTuple
 

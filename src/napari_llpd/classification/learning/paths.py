@@ -26,7 +26,7 @@ from ..strokes import Marks
 from .metric import whitening_axes
 
 SIZING = Sizing(aim=8000, smallest=2, largest=10, fewest=100)
-# Superpixels of this side follow no edge better than squares do that are this share of it wide.
+# From this side on, squares this share as wide score as well as superpixels, and cost far less.
 SQUARE_FROM, SQUARE_SHARE = 8, 0.7
 # Even a leg of length 0 costs this much, so that a walk ends in a flat area too.
 STEP_COST, LONGEST_WALK, N_SWEEPS = 0.1, 32, 4

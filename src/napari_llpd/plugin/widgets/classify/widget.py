@@ -60,7 +60,7 @@ class ClassifyWidget(MappingPanel):
         taking.native.layout().setStretch(0, 1)
         self.import_fold = Fold(
             "Strokes from another layer",
-            Text("Labels and points are copied as they are. A segmentation gives a few dabs."),
+            Text("Labels and points are copied as they are. A segmentation gives patches."),
             taking,
         )
         onward = side_by_side(self.folder_button, self.export_button)
