@@ -10,6 +10,7 @@ import tempfile
 import warnings
 from functools import cache, partial
 from pathlib import Path
+from time import sleep
 
 import numpy as np
 import tifffile
@@ -184,9 +185,8 @@ ROWS = {
 
 def growth(name):
     def cost(job):
-        kept = []  # or the watcher could miss a quick job's result
-        megabytes = seconds_and_megabytes(lambda: kept.append(job()))[1]
-        kept.clear()
+        # The pause keeps a quick job's result until the watcher has seen it.
+        megabytes = seconds_and_megabytes(lambda: (job(), sleep(0.02)))[1]
         return median_seconds(job, budget=0.3), megabytes
 
     small = ROWS[name](1)
