@@ -1,10 +1,12 @@
+import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numba
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_info
 
 from napari_llpd.runtime import checkpoint, kernel, single_threaded_blas, spread, watch
 
@@ -48,7 +50,12 @@ def test_a_kernel_runs_where_it_cannot_be_cached(monkeypatch):
 def test_blas_gets_its_threads_back_after_the_last_job():
     # The limit is the whole process's, and other tests' viewers may still be measuring a layer.
     script = f"import {__name__} as module; module.check_blas_threads()"
-    subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[2])
+    subprocess.run(
+        [sys.executable, "-c", script],
+        check=True,
+        cwd=Path(__file__).parents[2],
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "2"},
+    )
 
 
 def check_blas_threads():
@@ -57,10 +64,19 @@ def check_blas_threads():
         libraries = [item for item in threadpool_info() if "numpy" in item["filepath"]]
         return {item["num_threads"] for item in libraries}
 
-    with threadpool_limits(2, user_api="blas"):
-        before = threads()
+    def job():
         with single_threaded_blas:
             with single_threaded_blas:
                 pass
             assert threads() <= {1}
         assert threads() == before
+
+    before = threads()
+    # A widget's worker and the console take turns, and either may be the last to finish.
+    with ThreadPoolExecutor(1) as worker:
+        job()
+        worker.submit(job).result()
+        with single_threaded_blas:
+            worker.submit(single_threaded_blas.__enter__).result()
+        worker.submit(single_threaded_blas.__exit__).result()
+        job()

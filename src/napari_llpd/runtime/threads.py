@@ -41,13 +41,17 @@ class _SingleThreadedBlas(ContextDecorator):
         with self._lock:
             if not self._n_jobs:
                 self._limit = self._libraries.limit(limits=1)
+                # From 3.8, threadpoolctl ignores all other threads until this one leaves a `with`.
+                with self._libraries.limit(limits=1):
+                    pass
             self._n_jobs += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._n_jobs -= 1
             if not self._n_jobs:
-                self._limit.restore_original_limits()
+                with self._limit:
+                    pass
 
 
 single_threaded_blas = _SingleThreadedBlas()
