@@ -12,8 +12,8 @@ from ..images.raster import Raster
 from ..runtime import spread
 from .settings import FeatureSettings
 
-SAMPLE_SIZE, LEVEL_VALUES = 4096, 2**16
-CHUNK_SPECTRA = 1024
+SAMPLE_SIZE, LEVEL_VALUES = 4096, 2**14
+CHUNK_SPECTRA = 2048
 # Far beyond any measurement once that is near 1, and still safe to multiply and add in float32.
 LARGEST = 1e18
 # A band whose mean is this many times the typical value holds a fault.
@@ -157,7 +157,7 @@ def _sample_positions(raster: Raster, bands: NDArray[np.intp], seed: int) -> NDA
         return np.sort(random.integers(count, size=SAMPLE_SIZE))
 
     positions = draw(raster.n_pixels)
-    probe = has_data(raster.pixels_at(positions[::16]), bands)
+    probe = has_data(raster.pixels_at(positions[::32]), bands)
     if probe.mean() > 0.25:
         return positions
     valid = pixels_with_data(raster, bands)
@@ -234,15 +234,20 @@ def _covariance(
     few = few[:, np.isfinite(few[0])].astype(np.float64)
     if few.shape[1] < 2:
         return np.zeros((len(few), len(few)))
-    middle = np.sort(few)[:, [few.shape[1] // 2]]
+    middle = np.sort(few)[:, [few.shape[1] // 2]].astype(np.float32)
     squares = np.sort(np.square(few - middle).sum(axis=0))
     limit = 1000 * squares[int(0.95 * (len(squares) - 1))] or np.inf
 
     def moments(start: int, stop: int) -> tuple[Any, ...]:
-        centred = spectra_at(positions[start:stop]) - middle
+        centred = spectra_at(positions[start:stop])
+        centred -= middle
         is_near = np.einsum("bp,bp->p", centred, centred) < limit
         centred = centred if is_near.all() else centred[:, is_near]
-        return centred.shape[1], centred.sum(axis=1), centred @ centred.T
+        return (
+            centred.shape[1],
+            centred.sum(axis=1).astype(float),
+            (centred @ centred.T).astype(float),
+        )
 
     count, total, products = map(
         sum, zip(*spread(moments, len(positions), CHUNK_SPECTRA), strict=True)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..runtime import spread
-from .pixels import SLAB_VALUES, over_slabs, read_values
+from ..runtime import kernel, spread
+from .pixels import over_slabs, read_values
 from .probes import probe
 from .raster import Raster
 
@@ -25,6 +25,8 @@ PICTURE_CORRELATION = 0.2
 LINE_GAP, LINE_GAP_OF_SPECTRA, LINE_WIDTH = 50, 10, 2
 N_PROBES, N_CROSSINGS, SHORTEST_LINE = 64, 5, 16
 MOST_CROSSED_VALUES = 2**28
+# Few long calls, since each must win back the GIL from the fitting that runs beside them.
+SCANNED_VALUES = 2**22
 
 
 def without_artefacts(raster: Raster) -> Raster:
@@ -106,24 +108,51 @@ def _may_have_fill(raster: Raster, bands: NDArray[np.intp]) -> bool:
     floor, ceiling = levels[[0, -1]] + NEAR_GAP * np.ptp(levels) * np.array([-1, 1])
 
     # In the order of memory, which is read twice as fast as slabs of every band are.
-    stored = np.ma.getdata(raster.data).squeeze()
+    stored = np.atleast_2d(np.ma.getdata(raster.data).squeeze())
     stored = stored.transpose(np.argsort(np.abs(stored.strides))[::-1])
 
     def outliers(start: int, stop: int) -> NDArray[Any]:
-        part = stored[start:stop]
-        if floor <= np.fmin.reduce(part, axis=None) and np.fmax.reduce(part, axis=None) <= ceiling:
+        part = stored[start:stop][_leave_range(stored[start:stop], floor, ceiling)]
+        if not len(part):
             return np.empty(0)
         found, counts = np.unique(part[(part < floor) | (part > ceiling)], return_counts=True)
         outer = _outermost(len(found))
         return found[outer].repeat(np.minimum(counts[outer], FILL_PIXELS))
 
-    parts = spread(outliers, len(stored), SLAB_VALUES * len(stored) // stored.size)
+    parts = spread(outliers, len(stored), SCANNED_VALUES * len(stored) // stored.size)
     found, counts = np.unique(np.concatenate(parts), return_counts=True)
     is_new = np.isfinite(found) & (found != raster.no_data)
     if raster.n_channels < MANY_BANDS:
         is_far = np.maximum(levels[0] - found, found - levels[-1]) > FILL_GAP * np.ptp(levels)
         is_new &= is_far | np.isin(found, CUSTOMARY_FILLS)
     return bool((counts[is_new][_outermost(is_new.sum(), MOST_FILLS)] >= FILL_PIXELS).any())
+
+
+def _leave_range(values: NDArray[Any], floor: float, ceiling: float) -> NDArray[np.bool_]:
+    """For each index of the first axis, whether any value lies outside the range."""
+    if values.dtype == np.float32 and values.flags.c_contiguous:
+        # The usual type of a large cube, whose time goes on reading: one pass is twice as fast.
+        with np.errstate(over="ignore"):
+            return _rows_outside(
+                values.reshape(len(values), -1), np.float32(floor), np.float32(ceiling)
+            )
+    rest = tuple(range(1, values.ndim))
+    return np.asarray(
+        (np.fmin.reduce(values, rest) < floor) | (np.fmax.reduce(values, rest) > ceiling)
+    )
+
+
+@kernel
+def _rows_outside(
+    rows: NDArray[np.float32], floor: np.float32, ceiling: np.float32
+) -> NDArray[np.bool_]:
+    found = np.empty(len(rows), np.bool_)
+    for row in range(len(rows)):
+        count = np.int32(0)
+        for i in range(rows.shape[1]):
+            count += (rows[row, i] < floor) | (rows[row, i] > ceiling)
+        found[row] = count > 0
+    return found
 
 
 def _outermost(length: int, count: int = DRAWING_LEVELS // 2) -> NDArray[np.intp]:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..features.bands import fit_bands
 from ..features.values import FeatureMap, Features, extract_features
 from ..images.artefacts import artefact_notes, without_artefacts
 from ..images.pixels import MANY_BANDS
@@ -64,11 +63,15 @@ def features_within(
                 "superpixels holds only 0, which is left out; it needs labels from 1"
             )
         raster = replace(raster, mask=inside if raster.mask is None else inside & raster.mask)
-    # Artefacts are rare, so many bands are fitted during the search for them.
-    jobs: Any = without_artefacts, partial(fit_bands, settings=settings)
-    n_jobs = 1 + (raster.n_channels >= MANY_BANDS)
-    clean, *fitted = spread(lambda at, _: jobs[at](raster), n_jobs, 1)
-    return clean, extract_features(clean, settings, *fitted if clean is raster else ()), own
+    if raster.n_channels >= MANY_BANDS:
+        # Artefacts are rare, so many bands are reduced during the search for them.
+        jobs: Any = partial(extract_features, settings=settings), without_artefacts
+        features, clean = spread(lambda at, _: jobs[at](raster), 2, 1)
+        if clean is raster:
+            return clean, features, own
+    else:
+        clean = without_artefacts(raster)
+    return clean, extract_features(clean, settings), own
 
 
 def divide(
