@@ -45,6 +45,7 @@ def merge_regions(
     haste: float = 1,
     all_meet_at: int = 0,
     hurried_above: float = np.inf,
+    regret: float = np.inf,
 ) -> Merges:
     """Merge adjacent regions, cheapest first, until only the graph's components are left.
 
@@ -66,6 +67,9 @@ def merge_regions(
         had none. Rounds then consider few pairs each.
     hurried_above
         While more regions than this are left, the haste is `FULL_HASTE`.
+    regret
+        A region whose cheapest partner is taken waits for the next round, rather than pay more
+        than this many times as much.
 
     Notes
     -----
@@ -95,8 +99,9 @@ def merge_regions(
             ranks[order] = np.arange(n_pairs)
         pace = FULL_HASTE if count - n_merges > hurried_above else haste
         considered = 1 + int(SHARE * (count - n_merges if have_met else pace * n_pairs))
+        gained, cheapest = np.zeros(count, f32), np.full(count, np.inf, f32)
         n_merges = _merge_round(
-            order[:considered], pairs, prices, ranks, regions, np.zeros(count, f32),
+            order[:considered], pairs, prices, ranks, regions, gained, cheapest, f32(regret),
             owners, latest, parents, leg_ranks, costs, n_merges,
         )  # fmt: skip
         n_pairs = sum_pairs(pairs[:n_pairs], borders, owners, ranks)
@@ -113,6 +118,8 @@ def _merge_round(
     ranks: NDArray[np.int32],
     regions: NDArray[f32],
     gained: NDArray[f32],
+    cheapest: NDArray[f32],
+    regret: f32,
     owners: NDArray[np.int32],
     latest: NDArray[np.int32],
     parents: NDArray[np.int32],
@@ -125,6 +132,10 @@ def _merge_round(
         large, small = pairs[pair, 0], pairs[pair, 1]
         if regions[large, 0] < regions[small, 0]:
             large, small = small, large
+        for region in (large, small):
+            cheapest[region] = min(cheapest[region], prices[pair])
+        if prices[pair] > regret * cheapest[small]:
+            continue
         if owners[large] != large or owners[small] != small or gained[small]:
             continue
         if gained[large] > GROWTH * regions[large, 0]:
