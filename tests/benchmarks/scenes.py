@@ -67,11 +67,28 @@ def mean_accuracy(method, scene):
     return np.mean([matched_accuracy(method(x, scene.n_classes), y) for x, y in turned])
 
 
+def shared_by_blocks(labels):
+    """The overlap of the labels' histograms in the two separate blocks of the Potsdam mosaic."""
+    top, bottom = (
+        np.bincount(block[block > 0], minlength=labels.max() + 1) / np.count_nonzero(block)
+        for block in (labels[:64], labels[64:])
+    )
+    return np.minimum(top, bottom).sum()
+
+
 def accuracy(folder):
     scenes = (load_scene(name, folder) for name in SCENES)
     table = np.array([[mean_accuracy(each, x) for each in METHODS.values()] for x in scenes])
     rows = zip([*SCENES, "Mean"], [*table, table.mean(axis=0)], strict=True)
     print_table(["", *METHODS], ([name, *(f"{x:.3f}" for x in row)] for name, row in rows))
+
+    mosaic = load_scene("Potsdam", folder)
+    found = (
+        np.rot90(materials(np.rot90(mosaic.image, turn), mosaic.n_classes), -turn)
+        for turn in range(4)
+    )
+    ours, true = np.mean([*map(shared_by_blocks, found)]), shared_by_blocks(mosaic.classes)
+    print(f"\nPotsdam's two blocks share {ours:.0%} of their labels, and {true:.0%} of the truth")
 
 
 def speed(folder):

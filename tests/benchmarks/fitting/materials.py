@@ -44,13 +44,13 @@ FITS = {
         partial(on_scene, "materials"),
         SCENES,
         {
-            "SHADE_POWER": (0.3, 0.4, 0.5),
-            "WHITENING": (0.7, 0.8, 0.9),
-            "PURITY_POWER": (0.5, 0.75, 1.0),
-            "N_REDRAWN": (2, 4, 6),
+            "SHADE_POWER": (0.25, 0.35, 0.45),
+            "WHITENING": (0.6, 0.7, 0.8),
+            "LINK_SHARE": (0.025, 0.05, 0.1),
+            "N_REDRAWN": (2, 3, 5),
         },
     ),
-    "count": (partial(on_scene, "automatic count"), SCENES, {"NOISE_HEIGHT": (0.06, 0.08, 0.11)}),
+    "count": (partial(on_scene, "automatic count"), SCENES, {"NOISE_HEIGHT": (0.11, 0.15, 0.2)}),
     "blocks": (partial(on_set, "texture"), SETS, {"VALUES_WEIGHT": (0.5, 0.7, 0.9)}),
 }
 

@@ -26,7 +26,7 @@ def chain(count):
 def test_without_borders_or_links_it_is_wards_method(monkeypatch):
     monkeypatch.setattr(constants, "N_LINKS", 0)
     monkeypatch.setattr(merging, "SHARE", 0)
-    points = np.random.default_rng(0).normal(size=(40, 3))
+    points = np.random.default_rng(0).normal(size=(likeness.N_LAST_GROUPS, 3))
     expected = linkage(points, "ward")[:, 2] / np.sqrt(2 * len(points))
     np.testing.assert_allclose(tree_of(points, []).heights, expected, rtol=5e-3)
 

@@ -6,8 +6,9 @@ from scipy.ndimage import gaussian_filter
 
 import napari_llpd as nl
 from napari_llpd.samples import hyperspectral_scene
+from napari_llpd.segmentation.materials.linking import Linking
 from tests.benchmarks.common.labelled import SCENES, load_scene, matched_accuracy
-from tests.benchmarks.scenes import METHODS
+from tests.benchmarks.scenes import METHODS, shared_by_blocks
 from tests.references import accuracy, disc
 
 DISC, INSIDE = disc()
@@ -166,3 +167,15 @@ def test_haze_is_no_material_but_a_faint_edge_is():
     haze = 0.2 * np.sin(x / 40 + y / 70)
     assert accuracy(labels(haze), fields) > 0.9 > accuracy(labels(haze, shading="keep"), fields)
     assert accuracy(labels(0.3 * (x > 50)), x > 50) > 0.98
+
+
+def test_the_blocks_of_a_mosaic_share_their_materials(data_folder):
+    scene = load_scene("Potsdam", data_folder)
+    assert shared_by_blocks(METHODS["materials"](scene.image, scene.n_classes)) > 0.3
+
+
+@pytest.mark.parametrize("count", [3, 12, 60])
+def test_pixels_that_are_spared_the_search_would_not_have_moved(scene, count, monkeypatch):
+    labels = scene[0].recut(count).labels
+    monkeypatch.setattr(Linking, "reaches", property(lambda self: 0 * self.tolerances))
+    np.testing.assert_array_equal(scene[0].recut(count).labels, labels)

@@ -85,13 +85,13 @@ def test_a_small_square_of_a_third_value_is_found_anywhere(corner):
     image = np.zeros((1000, 1000), np.uint8)
     image[:, 500:] = 255
     image[corner[0] : corner[0] + 24, corner[1] : corner[1] + 24] = 128
-    np.testing.assert_array_equal(nl.segment(image, 3).labels == 3, image == 128)
+    assert matched_iou(nl.segment(image, 3).labels, 1 + image // 127) == 1
 
 
 def test_a_third_value_is_found_in_a_fine_pattern_of_two():
     image = np.where((ROWS // 3 + COLUMNS // 3) % 2, 255, 0)
     image[100:112, 50:62] = 128
-    np.testing.assert_array_equal(nl.segment(image, 3).labels == 3, image == 128)
+    assert matched_iou(nl.segment(image, 3).labels, 1 + image // 127) == 1
 
 
 @pytest.mark.parametrize("heights", [(400, 2000), (30, 30)])

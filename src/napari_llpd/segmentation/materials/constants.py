@@ -10,15 +10,15 @@ KNEE_POWER = 2.5
 # How much the first threshold is drawn towards unequal classes. 0 is Otsu's rule, 1 Kurita's.
 RARITY = 0.35
 # A spectrum is divided by its length to this power, so that shade counts less than shape.
-SHADE_POWER = 0.4
+SHADE_POWER = 0.35
 # 1 would whiten spectra fully. Less keeps some of the weight of the strong components.
-WHITENING = 0.8
-# A superpixel weighs by the share of its border that is faint, to this power.
-PURITY_POWER = 0.75
+WHITENING = 0.7
+# The share of a group's links to look-alikes that begins to make a merge cheaper.
+LINK_SHARE = 0.05
 # So many of the first splits of spectra are redrawn by a mixture.
-N_REDRAWN = 4
+N_REDRAWN = 3
 # The height of a merge, in noise deviations, that the automatic count takes for noise.
-NOISE_HEIGHT = 0.11
+NOISE_HEIGHT = 0.15
 # The weight of the values beside a block of texture or pretrained features.
 VALUES_WEIGHT = 0.9
 
@@ -66,12 +66,10 @@ WHOLE_GROUND = 0.8
 CLEAR_OF_GROUND = 10
 
 # The metric of spectra
-# How much of the scatter is that between adjacent superpixels, and not that within them.
-ADJACENT_SHARE = 0.65
 # Beyond this many times the scatter within, adjacent superpixels are mostly different materials.
 MOST_ADJACENT = 6
 # So many of the directions in which superpixels vary most are kept.
-N_AXES = 8
+N_AXES = 6
 # A direction along which superpixels vary by this much, in noise variances, counts for half.
 FAINT_VARIANCE = 0.5
 # Haze varies this many times more across a scene than between neighbours, and holds less than this
@@ -80,28 +78,23 @@ HAZE_SMOOTHNESS, HAZE_SHARE = 20, 0.25
 
 # Merging
 # The unit of squared distance is this quantile of the steps between adjacent superpixels.
-STEP_QUANTILE = 0.3
+STEP_QUANTILE = 0.25
 # Where hardly any two adjacent superpixels are alike, the unit is this many times the noise.
 LARGEST_UNIT = 1.5
 # Groups that do not touch count as this many units farther apart.
-APART = 2.0
+APART = 1.2
 # A border counts as contact by its length over (1 + squared step) to this power.
 FADING = 4
-# A border of this squared step counts half towards purity.
-PURE_STEP = 3
-# Roofs and other small things have no faint border, and must still weigh.
-LEAST_PURITY = 0.08
-# The shares of a group's contact, and of its links to look-alikes, that begin to matter.
-CONTACT_SHARE, LINK_SHARE = 0.02, 0.05
-# With less contact than this share, the step across the border says little about two groups.
-BORDER_SHARE = 0.0005
-N_LINKS = 8
+# The share of a group's contact that begins to make a merge cheaper.
+CONTACT_SHARE = 0.003
+N_LINKS = 5
 
 # The mixture
 # What all of a usual superpixel's neighbours add to the log-likelihood of their class.
-VOTE = 3.0
+VOTE = 0.7
 # A side's scatter takes this share of the pooled one, and that of its trace in every direction.
-POOLING, RIDGE = 0.3, 0.05
+POOLING, RIDGE = 0.5, 0.02
+N_ROUNDS = 4
 
 # Blocks
 # SLIC takes a texture for noise of at least this share of the range.

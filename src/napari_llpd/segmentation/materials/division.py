@@ -56,14 +56,11 @@ def squared_steps(graph: SuperpixelGraph, points: NDArray[f32]) -> NDArray[f32]:
     return np.einsum("ij,ij->i", gaps, gaps)
 
 
-def faint_borders(graph: SuperpixelGraph, points: NDArray[f32]) -> Any:
-    """A sparse matrix of the borders' lengths, which fade where the step is more than usual."""
-    from scipy.sparse import coo_array
-
+def faded_borders(graph: SuperpixelGraph, points: NDArray[f32]) -> NDArray[f32]:
+    """The borders' lengths, which fade where the step is more than usual."""
     steps = squared_steps(graph, points)
     faded = graph.borders / np.square(1 + steps / np.float64(quantile(steps, 0.5) + 1e-12))
-    ends = graph.pairs.ravel(), graph.pairs[:, ::-1].ravel()
-    return coo_array((faded.astype(f32).repeat(2), ends), shape=(len(points),) * 2)
+    return faded.astype(f32)
 
 
 def quantile(values: NDArray[Any], share: float) -> float:

@@ -8,7 +8,7 @@ from ...features.components import comparable
 from ...features.grid import principal_axes
 from ...superpixels.graph import SuperpixelGraph
 from . import constants
-from .division import faint_borders, quantile, squared_steps
+from .division import faded_borders, quantile, squared_steps
 from .thresholds import best_cut
 
 MOST_ROWS = 4096
@@ -43,7 +43,10 @@ def _weighed(graph: SuperpixelGraph, points: NDArray[f32]) -> NDArray[f32]:
 
 def _smoothed(graph: SuperpixelGraph, points: NDArray[f32]) -> NDArray[f32]:
     """Average each superpixel with the neighbours that are like it: a texture fills an area."""
-    borders = faint_borders(graph, points).tocsr()
+    from scipy.sparse import csr_array
+
+    ends = graph.pairs.ravel(), graph.pairs[:, ::-1].ravel()
+    borders = csr_array((faded_borders(graph, points).repeat(2), ends), shape=(len(points),) * 2)
     own = (np.sqrt(graph.sizes) / 3).astype(f32)[:, np.newaxis]
     totals = own + borders.sum(axis=1)[:, np.newaxis]
     for _ in range(constants.N_BLOCK_SMOOTHINGS):

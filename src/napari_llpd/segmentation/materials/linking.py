@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,14 @@ class Linking:
     landmarks: NDArray[np.int32]
     segments: NDArray[np.int32]
 
+    @cached_property
+    def reaches(self) -> NDArray[f32]:
+        """Within this squared distance of its superpixel, no pixel can find another label."""
+        return _reaches(
+            self.points, self.penalties, self.leaves, self.starts, self.members, self.landmarks,
+            self.segments,
+        )  # fmt: skip
+
     def __call__(self, block: Block) -> NDArray[np.int32]:
         values, inner = block.features.values, block.superpixels
         values, owners = values.reshape(len(values), -1), inner.ravel()
@@ -50,8 +59,7 @@ class Linking:
         leaf_labels = np.zeros(len(cuts[0]) + 1, np.int32)
         leaf_labels[self.leaves] = self.segments
         leaf_labels[self.leaves[leaf_labels[self.leaves] != self.segments]] = 0
-        others = self.segments[self.members] != self.segments.repeat(np.diff(self.starts))
-        is_at_edge = np.logical_or.reduceat(others, self.starts[:-1])
+        reaches = self.reaches
 
         def link_rows(start: int, stop: int) -> None:
             first = max(start - 1, 0)
@@ -59,12 +67,35 @@ class Linking:
             pixels = self.place(values[:, window].T, owners[window] - 1)
             _link(
                 pixels, owners[window], self.points, self.tolerances, self.penalties,
-                *cuts, self.leaves, leaf_labels, is_at_edge, self.starts, self.members,
+                *cuts, self.leaves, leaf_labels, reaches, self.starts, self.members,
                 self.landmarks, self.segments, height, width, first, start, stop, labels[window],
             )  # fmt: skip
 
         spread(link_rows, len(owners) // width, max(CHUNK_PIXELS // width, 8))
         return labels.reshape(inner.shape)
+
+
+@fast_kernel
+def _reaches(
+    points: NDArray[f32],
+    penalties: NDArray[f32],
+    leaves: NDArray[np.int32],
+    starts: NDArray[np.intp],
+    members: NDArray[np.int32],
+    landmarks: NDArray[np.int32],
+    segments: NDArray[np.int32],
+) -> NDArray[f32]:
+    reaches = np.empty(len(points), f32)
+    for own in range(len(points)):
+        least = f32(1e30)
+        for column, others in enumerate((members[starts[own] : starts[own + 1]], landmarks)):
+            for other in others:
+                if segments[other] != segments[own] and leaves[other] == leaves[own]:
+                    # On the line between the two, the other is cheaper from here on.
+                    square = _square(points, np.uintp(own), points, np.uintp(other)) + f32(1e-30)
+                    least = min(least, (square + penalties[own, column]) ** 2 / (f32(4) * square))
+        reaches[own] = least
+    return reaches
 
 
 @fast_kernel
@@ -79,7 +110,7 @@ def _link(
     levels: NDArray[f32],
     leaves: NDArray[np.int32],
     leaf_labels: NDArray[np.int32],
-    is_at_edge: NDArray[np.bool_],
+    reaches: NDArray[f32],
     starts: NDArray[np.intp],
     members: NDArray[np.int32],
     landmarks: NDArray[np.int32],
@@ -127,7 +158,7 @@ def _link(
                 continue
             if label == 0:
                 is_stray = leaves[own] != leaf
-                if not is_stray and not is_at_edge[own] and least <= penalties[own, 1]:
+                if not is_stray and least <= reaches[own]:
                     continue
                 least = f32(np.inf) if is_stray else least
                 for entry in range(starts[own] + 1, starts[own + np.uintp(1)]):

@@ -44,7 +44,7 @@ class Materials(Method):
     }
     uses = ("features", "feature_scale", "shading")
     # Smaller superpixels are noisy, and larger ones swallow cells and other small things.
-    sizing = Sizing(3000, smallest=4, largest=10, fewest=100)
+    sizing = Sizing(1500, smallest=4, largest=10, fewest=100)
 
     @classmethod
     def sizing_for(cls, settings: SegmentSettings) -> Sizing:

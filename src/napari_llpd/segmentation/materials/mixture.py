@@ -12,12 +12,11 @@ from numpy.typing import NDArray
 
 from ...llpd.dendrogram import Dendrogram
 from ...llpd.spanning_tree import Legs
-from ...runtime import checkpoint
+from ...runtime import checkpoint, fast_kernel
 from ...superpixels.graph import SuperpixelGraph
 from . import constants
-from .division import Division, central_members, faint_borders
+from .division import Division, central_members, faded_borders
 
-N_ROUNDS = 3
 # A merge under this share of the highest is rounding.
 SAME = 1e-6
 
@@ -27,22 +26,22 @@ def redrawn(tree: Dendrogram, graph: SuperpixelGraph, points: NDArray[f32]) -> D
     count = min(constants.N_REDRAWN + 1, tree.count_above(SAME * tree.diameter))
     cuts = [tree.cut(n + 1, graph.sizes) - 1 for n in range(count)]
     cores = central_members(points, graph.sizes, cuts[-1])
-    leaves = np.zeros(len(points), np.int32)
+    leaves, borders = np.zeros(len(points), np.int32), faded_borders(graph, points)
     for new, (coarse, fine) in enumerate(pairwise(cuts), 1):
         checkpoint()
         sides = [coarse[cores[new]], new]
         inside = leaves == sides[0]
-        members, numbers = np.flatnonzero(inside), np.cumsum(inside) - 1
+        members, numbers = np.flatnonzero(inside), np.cumsum(inside, dtype=np.int32) - 1
         joined = inside.take(graph.pairs[:, 0]) & inside.take(graph.pairs[:, 1])
-        part = SuperpixelGraph(
-            graph.sizes[members],
-            graph.centres[members],
-            graph.means[members],
-            numbers[graph.pairs[joined]].astype(np.int32),
-            graph.borders[joined],
+        is_second = _is_second(
+            points.take(members, axis=0),
+            graph.sizes.take(members).astype(f32),
+            numbers.take(graph.pairs.compress(joined, axis=0)),
+            borders.compress(joined),
+            np.equal.outer(sides, fine.take(members)).astype(f32),
+            numbers[cores[sides]],
         )
-        shares = np.equal.outer(sides, fine[members]).astype(float)
-        leaves[members[_is_second(part, points[members], shares, numbers[cores[sides]])]] = new
+        leaves[members.compress(is_second)] = new
         # No leaf may be left empty.
         leaves[cores] = fine[cores]
 
@@ -54,27 +53,79 @@ def redrawn(tree: Dendrogram, graph: SuperpixelGraph, points: NDArray[f32]) -> D
 
 
 def _is_second(
-    graph: SuperpixelGraph,
     points: NDArray[f32],
-    shares: NDArray[np.float64],
-    cores: NDArray[np.intp],
+    sizes: NDArray[f32],
+    pairs: NDArray[np.int32],
+    borders: NDArray[f32],
+    shares: NDArray[f32],
+    cores: NDArray[np.int32],
 ) -> NDArray[np.bool_]:
     """Expectation and maximisation from two rows of `shares`. The `cores` keep their sides."""
-    votes = faint_borders(graph, points)
-    votes.data *= constants.VOTE * len(points) / (votes.data.sum() or 1)
-    columns, identity = np.array(points.T, float, order="C"), np.eye(points.shape[1])
-    for _ in range(N_ROUNDS):
-        weights = shares * graph.sizes
-        sizes = weights.sum(axis=1)
-        weights /= sizes[:, np.newaxis]
-        gaps = columns - (weights @ columns.T)[..., np.newaxis]
-        scatters = (gaps * weights[:, np.newaxis]) @ gaps.swapaxes(1, 2)
-        pooled = (sizes[0] * scatters[0] + sizes[1] * scatters[1]) / sizes.sum()
+    votes = borders * f32(constants.VOTE * len(points) / (2 * borders.sum() or 1))
+    columns, identity = np.ascontiguousarray(points.T), np.eye(points.shape[1])
+    gaps, scatters = np.empty((2, *columns.shape), f32), np.empty((2, *identity.shape))
+    for _ in range(constants.N_ROUNDS):
+        part = _moments(columns, shares * sizes, gaps, scatters)
+        pooled = scatters[0] + part * (scatters[1] - scatters[0])
         scatters += constants.POOLING * (pooled - scatters)
-        scatters += (constants.RIDGE * np.trace(pooled) + 1e-6) * identity
-        costs = np.einsum("kij,kij->kj", np.linalg.inv(scatters) @ gaps, gaps)
-        costs += np.linalg.slogdet(scatters)[1][:, np.newaxis]
-        odds = (costs[0] - costs[1]) / 2 + votes @ (shares[1] - shares[0])
-        shares = (1 + np.outer((-1, 1), np.tanh(odds / 2))) / 2
-        shares[:, cores] = np.eye(2)
+        scatters += (constants.RIDGE * pooled.trace() + 1e-6) * identity
+        _expect(gaps, np.linalg.cholesky(scatters).astype(f32), pairs, votes, shares)
+        shares[:, cores] = (1, 0), (0, 1)
     return np.asarray(shares[1] > 0.5)
+
+
+@fast_kernel
+def _moments(
+    columns: NDArray[f32], weights: NDArray[f32], gaps: NDArray[f32], scatters: NDArray[np.float64]
+) -> float:
+    """Fill each side's gaps from its mean, and its scatter. Returns the second side's share."""
+    n_axes, count = columns.shape
+    total = part = f32(0)
+    for side in range(2):
+        part = f32(0)
+        for i in range(count):
+            part += weights[side, i]
+        total += part
+        for a in range(n_axes):
+            moment = f32(0)
+            for i in range(count):
+                moment += weights[side, i] * columns[a, i]
+            for i in range(count):
+                gaps[side, a, i] = columns[a, i] - moment / part
+            for b in range(a + 1):
+                moment = f32(0)
+                for i in range(count):
+                    moment += weights[side, i] * gaps[side, a, i] * gaps[side, b, i]
+                scatters[side, a, b] = scatters[side, b, a] = moment / part
+    return float(part / total)
+
+
+@fast_kernel
+def _expect(
+    gaps: NDArray[f32],
+    factors: NDArray[f32],
+    pairs: NDArray[np.int32],
+    votes: NDArray[f32],
+    shares: NDArray[f32],
+) -> None:
+    """Update `shares` from the Cholesky `factors` of the scatters. This whitens the `gaps`."""
+    _, n_axes, count = gaps.shape
+    odds = np.zeros(count, f32)
+    for pair in range(len(pairs)):
+        one, other = np.uintp(pairs[pair, 0]), np.uintp(pairs[pair, 1])
+        odds[one] += votes[pair] * (shares[1, other] - shares[0, other])
+        odds[other] += votes[pair] * (shares[1, one] - shares[0, one])
+    for side in range(2):
+        for a in range(n_axes):
+            row, sign = gaps[side, a], f32(0.5 - side)
+            for b in range(a):
+                factor, earlier = factors[side, a, b], gaps[side, b]
+                for i in range(count):
+                    row[i] -= factor * earlier[i]
+            scale, volume = f32(1) / factors[side, a, a], f32(2) * np.log(factors[side, a, a])
+            for i in range(count):
+                row[i] *= scale
+                odds[i] += sign * (row[i] * row[i] + volume)
+    for i in range(count):
+        shares[1, i] = f32(1) / (f32(1) + np.exp(min(-odds[i], f32(30))))
+        shares[0, i] = f32(1) - shares[1, i]

@@ -1,6 +1,7 @@
 """What is done to the pixels before superpixels are found, and what is kept of them after."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy import float32 as f32
@@ -10,15 +11,16 @@ from ...features.blocks import FeatureBlock, fit_block
 from ...features.denoising import Noise, denoised, estimate_noise
 from ...features.scaling import noise_level
 from ...features.values import Features
-from ...runtime import kernel, spread
+from ...runtime import fast_kernel, kernel, spread
 from ...superpixels.graph import Measurements
 from ...superpixels.oversegmentation import Oversegmentation
 from ..settings import SegmentSettings
 from . import constants
 
 N_PROBES = 4096
-N_SAMPLES = 8
-CHUNK_VALUES = 2**17
+# Shades are cut by their samples, and spectra only take their scatter from them.
+N_SAMPLES = {"shades": 8, "spectra": 4}
+CHUNK_PIXELS = 8192
 MOST_GAIN = 1000
 # Spectra this many ranges long all have the same length, and their squares could overflow.
 FAR_FROM_BLACK = 1e3
@@ -54,9 +56,9 @@ class Preparation:
         """Some pixels of each superpixel, named by their kind, and the sums of any block."""
         labels, count = divided.labels, len(divided.graph.sizes)
         values = divided.features.values.reshape(len(divided.features.values), -1)
-        pixels = np.empty((count, N_SAMPLES), np.intp)
-        _sample(labels.ravel(), max(labels.size // (2 * N_SAMPLES * count), 1), pixels)
         kind = "spectra" if self.has_spectra else "shades"
+        pixels = np.empty((count, N_SAMPLES[kind]), np.intp)
+        _sample(labels.ravel(), max(labels.size // (2 * pixels.size), 1), pixels)
         samples = {kind: np.moveaxis(values.take(pixels, axis=1), 0, -1)}
         if not self.has_spectra and not self.is_drawing:
             beside = values.take(pixels[:, 0] + 1, axis=1, mode="clip").T
@@ -76,8 +78,9 @@ def fit_preparation(
     sample: Features, settings: SegmentSettings, shape: tuple[int, ...]
 ) -> Preparation:
     """Only the bulk of the pixels decides anything here, so a sample of them is enough."""
-    probes = _probes(sample)
     is_reduced = sample.feature_map.band_map.projection is not None
+    # Of reduced spectra, only the mean length is wanted.
+    probes = _probes(sample, N_PROBES // 8 if is_reduced else N_PROBES)
     has_spectra = is_reduced or not (
         len(probes) == 1 or sample.feature_map.colour_space or _are_stains(probes)
     )
@@ -98,14 +101,13 @@ def fit_preparation(
     return Preparation(has_spectra, is_drawing, gains, noise, _usual_length(probes, sample), block)
 
 
-def _probes(sample: Features) -> NDArray[f32]:
+def _probes(sample: Features, count: int) -> NDArray[f32]:
     """Evenly scattered valid pixels, as (channels, pixels)."""
-    size = sample.valid.size
-    pixels = (np.arange(N_PROBES) * np.sqrt(2) % 1 * size).astype(np.intp)
+    pixels = (np.arange(count) * np.sqrt(2) % 1 * sample.valid.size).astype(np.intp)
     pixels = pixels[sample.valid.take(pixels)]
-    if len(pixels) < N_PROBES // 4:
+    if len(pixels) < count // 4:
         pixels = np.flatnonzero(sample.valid)
-        pixels = pixels[:: 1 + len(pixels) // N_PROBES]
+        pixels = pixels[:: 1 + len(pixels) // count]
     return sample.values.reshape(len(sample.values), -1).take(pixels, axis=1)
 
 
@@ -153,18 +155,40 @@ def _balanced(features: Features, usual_length: float) -> Features:
         feature_map = replace(feature_map, n_outlining=constants.N_OUTLINING)
     if not usual_length:
         return replace(features, values=features.values * f32(gain), feature_map=feature_map)
-    black, source = _black(features)[:, np.newaxis], features.values.reshape(len(old.low), -1)
-    values, valid = np.empty_like(source), features.valid.ravel()
-
-    def balance(start: int, stop: int) -> None:
-        spectra = source[:, start:stop] - black
-        shades = np.sqrt(np.einsum("cp,cp->p", spectra, spectra)) / f32(usual_length)
-        spectra *= (shades + f32(constants.DARKNESS)) ** f32(-constants.SHADE_POWER)
-        spectra += black
-        np.multiply(spectra, f32(gain) * valid[start:stop], out=values[:, start:stop])
-
-    spread(balance, len(valid), CHUNK_VALUES // len(source))
+    source, valid = features.values.reshape(len(old.low), -1), features.valid.ravel()
+    values = np.empty_like(source)
+    darkness, power = f32(constants.DARKNESS), f32(constants.SHADE_POWER)
+    balance = partial(
+        _balance, source, valid, _black(features), f32(usual_length), darkness, power, f32(gain)
+    )
+    spread(partial(balance, values), len(valid), CHUNK_PIXELS)
     return replace(features, values=values.reshape(features.values.shape), feature_map=feature_map)
+
+
+@fast_kernel
+def _balance(
+    source: NDArray[f32],
+    valid: NDArray[np.bool_],
+    black: NDArray[f32],
+    usual_length: f32,
+    darkness: f32,
+    power: f32,
+    gain: f32,
+    values: NDArray[f32],
+    start: int,
+    stop: int,
+) -> None:
+    factors, kept = np.zeros(stop - start, f32), gain * valid[start:stop].astype(f32)
+    for channel, zero in enumerate(black):
+        row = source[channel, start:stop]
+        for i in range(len(row)):
+            factors[i] += (row[i] - zero) * (row[i] - zero)
+    for i in range(len(factors)):
+        factors[i] = (np.sqrt(factors[i]) / usual_length + darkness) ** -power
+    for channel, zero in enumerate(black):
+        row, balanced = source[channel, start:stop], values[channel, start:stop]
+        for i in range(len(row)):
+            balanced[i] = ((row[i] - zero) * factors[i] + zero) * kept[i]
 
 
 @kernel
