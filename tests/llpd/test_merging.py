@@ -119,3 +119,16 @@ def test_many_regions_are_hurried_and_the_last_are_not():
     merge_regions(np.ones((1600, 1), np.float32), pairs, borders, cost, 0.2, hurried_above=400)
     before, left = np.array(counts[:-1]), np.divide(counts[1:], counts[:-1])
     assert left[before > 400].max() < 0.8 < left[(before <= 400) & (before > 30)].min()
+
+
+@pytest.mark.parametrize("regret", [4, np.inf])
+def test_prices_below_zero_are_paid(regret):
+    rounds = iter(range(10))
+
+    def cost(regions, pairs, borders):
+        assert next(rounds) < 3, "a round merged nothing"
+        return borders[:, 0].copy()
+
+    pairs, borders = np.array([[0, 1], [1, 2]], np.int32), np.array([[-1], [-2]], np.float32)
+    merges = merge_regions(np.ones((3, 1), np.float32), pairs, borders, cost, regret=regret)
+    assert merges.costs.tolist() == [-2, -1]

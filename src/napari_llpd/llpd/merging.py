@@ -69,7 +69,7 @@ def merge_regions(
         While more regions than this are left, the haste is `FULL_HASTE`.
     regret
         A region whose cheapest partner is taken waits for the next round, rather than pay more
-        than this many times as much.
+        than this many times as much. It never waits for a price below 0.
 
     Notes
     -----
@@ -134,7 +134,7 @@ def _merge_round(
             large, small = small, large
         for region in (large, small):
             cheapest[region] = min(cheapest[region], prices[pair])
-        if prices[pair] > regret * cheapest[small]:
+        if 0 <= regret * cheapest[small] < prices[pair]:
             continue
         if owners[large] != large or owners[small] != small or gained[small]:
             continue
