@@ -155,12 +155,19 @@ def test_stated_axes_replace_the_custom(tmp_path):
     assert_array_equal(cube.frame(3).data, BANDS_FIRST[3])
 
 
-@pytest.mark.parametrize("shape", [(10, 32, 32), (3, 40, 50)])
+@pytest.mark.parametrize("shape", [(10, 32, 32), (3, 40, 50), (9, 40, 640)])
 def test_a_stack_of_pictures_is_not_taken_for_a_thin_cube(tmp_path, shape):
     np.save(tmp_path / "a.npy", np.zeros(shape))
     with pytest.raises(ValueError, match="several ways"):
         segment(read_cube(tmp_path / "a.npy"))
     assert read_cube(tmp_path / "a.npy", axes="TYX").n_frames == shape[0]
+
+
+@pytest.mark.parametrize("shape", [(10, 64, 224), (8, 40, 50), (1, 64, 224), (20, 20, 200)])
+def test_a_short_scan_has_its_bands_last(tmp_path, shape):
+    np.save(tmp_path / "a.npy", np.zeros(shape, np.uint8))
+    cube = read_cube(tmp_path / "a.npy")
+    assert (cube.data.shape, cube.channel_axis) == ((shape[2], *shape[:2]), 0)
 
 
 def test_npy_is_mapped_read_only(tmp_path):

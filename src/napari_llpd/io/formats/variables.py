@@ -22,8 +22,9 @@ _WAVELENGTH_NAMES = (
 # Abundance maps and colour previews have few planes, and far fewer than their cube.
 _MOST_COMPANION_PLANES = 20
 _LEAST_BAND_RATIO = 4
-# Few scans have so many times more columns, and more bands, than lines.
-_LEAST_STACK_RATIO = 4
+# A stack's pictures are so many times as wide as it is deep. A short scan is too, but seldom has
+# more bands than this, or as few lines as a picture has colours.
+_LEAST_STACK_RATIO, _MOST_USUAL_BANDS, _COLOURS = 4, 500, (2, 3, 4)
 
 
 class Variable(NamedTuple):
@@ -88,8 +89,11 @@ def _axes(shape: tuple[int, ...], variables: Mapping[str, Variable]) -> str:
         return "YXC"
     if shape[1:] in pictures:
         return "CYX"
-    first, *others = shape
-    is_stack = first < others[0] == others[1] or first * _LEAST_STACK_RATIO <= min(others)
+    first, middle, last = shape
+    is_thin = first * _LEAST_STACK_RATIO <= min(middle, last)
+    is_stack = first < middle == last or (
+        is_thin and (last > _MOST_USUAL_BANDS or first in _COLOURS)
+    )
     return "QYX" if is_stack and not fits else "YXC"
 
 
