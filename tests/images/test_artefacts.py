@@ -99,3 +99,25 @@ def test_a_faulty_column_in_a_very_large_array(monkeypatch):
     expected = nl.segment(faulty, 4, channel_axis=0).labels
     monkeypatch.setattr("napari_llpd.images.artefacts.MOST_CROSSED_VALUES", 0)
     np.testing.assert_array_equal(nl.segment(faulty, 4, channel_axis=0).labels, expected)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("settings", [{}, {"channel_scaling": "each"}, {"reduction": "mnf"}])
+def test_nothing_is_heard_of_the_features_that_a_fill_spoils(settings):
+    filled = CUBE.astype(float)
+    filled[:, :20] = np.finfo(float).min
+    labels = nl.segment(filled, 4, channel_axis=0, **settings).labels
+    np.testing.assert_array_equal(labels == 0, filled[0] < -1)
+
+
+def test_a_classifier_learns_and_predicts_past_a_faulty_column():
+    faulty, strokes = CUBE.copy(), nl.segment(CUBE, 4, channel_axis=0).labels
+    faulty[11, :, 33] *= 300
+    mended = faulty.copy()
+    mended[11, :, 33] = mended[11, :, 32]
+    strokes[np.arange(len(strokes)) % 8 > 0] = 0
+    found, expected = (
+        nl.Classifier(channel_axis=0).fit(image, strokes).predict_proba(image[:, ::-1])
+        for image in (faulty, mended)
+    )
+    np.testing.assert_allclose(found, expected, atol=1e-4)

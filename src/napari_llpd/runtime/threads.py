@@ -79,14 +79,16 @@ def spread(task: Callable[[int, int], T], n_items: int, chunk: int) -> list[T]:
         return [task(0, n_items)]
     results: list[Any] = [None] * n_chunks
     tickets = count()
-    failed = False
+    failed, float_errors = False, np.geterr()
 
     def drain() -> None:
         nonlocal failed
         try:
-            while not failed and (ticket := next(tickets)) < n_chunks:
-                checkpoint()
-                results[ticket] = task(bounds[ticket], bounds[ticket + 1])
+            # Each thread has its own, so what warns would depend on which one took a chunk.
+            with np.errstate(**float_errors):
+                while not failed and (ticket := next(tickets)) < n_chunks:
+                    checkpoint()
+                    results[ticket] = task(bounds[ticket], bounds[ticket + 1])
         except BaseException:
             failed = True
             raise

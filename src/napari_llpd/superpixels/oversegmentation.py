@@ -65,13 +65,22 @@ def features_within(
         raster = replace(raster, mask=inside if raster.mask is None else inside & raster.mask)
     if raster.n_channels >= MANY_BANDS:
         # Artefacts are rare, so many bands are reduced during the search for them.
-        jobs: Any = partial(extract_features, settings=settings), without_artefacts
+        jobs: Any = partial(_tentative_features, settings=settings), without_artefacts
         features, clean = spread(lambda at, _: jobs[at](raster), 2, 1)
-        if clean is raster:
+        if clean is raster and features is not None:
             return clean, features, own
     else:
         clean = without_artefacts(raster)
     return clean, extract_features(clean, settings), own
+
+
+def _tentative_features(raster: Raster, settings: SuperpixelSettings) -> Features | None:
+    """None at the first sign of trouble, which a fill that is yet to be found may have caused."""
+    try:
+        with np.errstate(all="raise", under="ignore"):
+            return extract_features(raster, settings)
+    except (FloatingPointError, np.linalg.LinAlgError, EmptyImageError):
+        return None
 
 
 def divide(
