@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import napari
-from napari.layers import Layer
 from qtpy.QtCore import QTimer
 
 from ..io import FILENAME_PATTERNS, can_read
 from ..io.formats import pictures
 from .docking import open_widget
-from .reader import read_layers
+from .reader import add_file
 from .widgets.segment.widget import SegmentWidget
 
 _PLUGIN = "napari-llpd"
@@ -33,14 +32,11 @@ def show(viewer: napari.Viewer, files: Sequence[Path]) -> None:
 
 
 def _open(viewer: napari.Viewer, file: Path) -> None:
-    """Through napari where possible: only then does the layer know its file, to open it again."""
+    """Through napari where possible: only then does it know where the layer came from."""
     ending = file.suffix.lower()
     if ending in pictures.SUFFIXES or not can_read(file):
         viewer.open(file)
     elif f"*{ending}" in FILENAME_PATTERNS:
         viewer.open(file, plugin=_PLUGIN)
     else:
-        # napari matches readers by ending, and ENVI data may have none.
-        for data, *described in read_layers(str(file)):
-            if data is not None:
-                viewer.add_layer(Layer.create(data, *described))
+        add_file(viewer, file)

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import napari
 import numpy as np
+from napari.layers import Layer
 
 from ..images.cube import Cube
 from ..images.raster import as_raster
@@ -26,6 +28,8 @@ _MAX_PAINTABLE_BYTES = 2**29
 # napari's own reader takes a TIFF of such integers for labels, and saves labels so.
 _LABEL_TYPES = ("int32", "uint32", "int64", "uint64")
 _CLASS_KEYS = ("class_names", "class_colours")
+# Only napari itself can tell a layer its source.
+_ADDED_FROM: WeakKeyDictionary[Layer, Path] = WeakKeyDictionary()
 
 
 def get_reader(path: str | list[str]) -> Callable[[Any], list[LayerData]] | None:
@@ -40,6 +44,19 @@ def read_layers(path: str | list[str]) -> list[LayerData]:
     files = [stored for each in paths if (stored := _open_or_ask(Path(each))) is not None]
     # napari takes [(None,)] for a file that was read and gave no layer.
     return [_layer(stored) for stored in stacked(files)] or [(None,)]
+
+
+def add_file(viewer: Any, path: Path) -> list[Layer]:
+    """Open a file whose ending, or lack of one, would not lead napari to this reader."""
+    layers = [Layer.create(*each) for each in read_layers(str(path)) if each[0] is not None]
+    _ADDED_FROM.update(dict.fromkeys(layers, path.absolute()))
+    return list(map(viewer.add_layer, layers))
+
+
+def file_of(layer: Layer) -> str | None:
+    """The whole path of the file that napari or `add_file` opened as this layer."""
+    path = layer.source.path or _ADDED_FROM.get(layer)
+    return str(Path(path).absolute()) if path else None
 
 
 def photograph() -> list[LayerData]:

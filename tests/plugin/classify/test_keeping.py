@@ -8,6 +8,7 @@ from npe2 import PluginManager
 
 import napari_llpd as nl
 from napari_llpd.features.pretrained import weights
+from napari_llpd.plugin.reader import add_file
 from napari_llpd.plugin.widgets.classify import recent
 from tests.plugin.classify.painting import (
     drag,
@@ -177,6 +178,18 @@ def test_quit_without_saving_and_go_on(viewer, fields):
     paint(widget, 1, (5, 20), (9, 20))
     taught = widget.teaching.classifier.strokes_on(halves()[0])
     assert np.count_nonzero(taught) > np.count_nonzero(before[f"{a} strokes"])
+
+
+def test_go_on_with_a_numpy_file_of_the_command_line(viewer, tmp_path):
+    np.save(tmp_path / "a.npy", halves()[0])
+    add_file(viewer, tmp_path / "a.npy")
+    teach_halves(opened(viewer))
+    painted = viewer.layers["a strokes"].data.copy()
+    restart(viewer)
+    widget = opened(viewer)
+    widget.files.resume_button.native.click()
+    settle(widget)
+    assert np.array_equal(viewer.layers["a strokes"].data, painted)
 
 
 def test_a_saved_classifier_applies_as_it_opens(viewer, taught, tmp_path):

@@ -14,6 +14,7 @@ from ....classification.classifier import Classifier
 from ....io.atomic import replacing
 from ...layers.description import state_axes
 from ...layers.source import Source
+from ...reader import add_file, file_of
 from ..panel import counted
 
 _N_KEPT = 20
@@ -101,10 +102,10 @@ class Autosave:
 def origin_of(source: Source) -> dict[str, Any] | None:
     """What it takes to open an image again as it is read now; None if it came from no file."""
     layer, opened = source.layer, source.layer.source
-    if not (opened.path or opened.sample):
+    if not (file_of(layer) or opened.sample):
         return None
     return {
-        "path": opened.path and str(Path(opened.path).absolute()),
+        "path": file_of(layer),
         "plugin": opened.reader_plugin,
         "sample": opened.sample and list(opened.sample),
         "axes": [source.channel_axis, source.time_axis, source.colour],
@@ -117,12 +118,16 @@ def reopen(viewer: Any, origin: dict[str, Any]) -> Image | None:
     """The layer of an image, which is opened unless it is open. None if its file is gone."""
     path, sample = origin["path"], origin["sample"] and tuple(origin["sample"])
     for layer in viewer.layers:
-        own = layer.source.path and str(Path(layer.source.path).absolute())
-        if isinstance(layer, Image) and (own, layer.source.sample) == (path, sample):
+        if isinstance(layer, Image) and (file_of(layer), layer.source.sample) == (path, sample):
             return layer
     if not sample and not Path(path).exists():
         return None
-    layers = viewer.open_sample(*sample) if sample else viewer.open(path, plugin=origin["plugin"])
+    if sample:
+        layers = viewer.open_sample(*sample)
+    elif origin["plugin"]:
+        layers = viewer.open(path, plugin=origin["plugin"])
+    else:
+        layers = add_file(viewer, Path(path))
     images = [one for one in layers if isinstance(one, Image) and one.ndim == len(origin["scale"])]
     for layer in images:
         layer.scale, layer.units = origin["scale"], origin["units"]
