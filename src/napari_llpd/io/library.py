@@ -20,7 +20,7 @@ from .spectrum_text import Table, parse_spectra
 
 MAX_TEXT_BYTES = 50 * 2**20
 # The USGS library marks a deleted value with -1.23e34, and other programs with float32's limit.
-_HUGE = 1e30
+HUGE = 1e30
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,7 +45,7 @@ class Library:
         if spectra.dtype.kind not in "biuf":
             raise TypeError(f"spectra must hold real numbers; got dtype {spectra.dtype}")
         spectra = np.ma.filled(spectra.astype(float), np.nan)
-        spectra[np.abs(spectra) > _HUGE] = np.nan
+        spectra[np.abs(spectra) > HUGE] = np.nan
         if spectra.ndim != 2 or len(spectra) != len(self.names) or not spectra.size:
             raise ValueError(
                 f"spectra must be (spectra, bands), with a row for each of the {len(self.names)} "

@@ -221,6 +221,7 @@ def _sum_geometry(
             intercepts[owner, direction] += ends
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _value_moments(
     image: Raster | None, runs: NDArray[np.intp], n_labels: int
 ) -> tuple[NDArray[np.float64], ...]:
@@ -286,6 +287,7 @@ def _sum_values(
             totals[owner, band, 4], totals[owner, band, 5] = least, most
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _merged(parts: list[Moments]) -> Moments:
     """Join the rows of each label, adding the spread between them to the spread within."""
     order = np.argsort(np.concatenate([part.labels for part in parts]), kind="stable")

@@ -15,13 +15,14 @@ from ..runtime import map_with_progress
 from .frames import paired_frames
 from .geometry import geometry_columns
 from .moments import Moments, label_moments
-from .spectra.scale import calibration
+from .spectra.scale import MOST_SQUARED, calibration, check_magnitude
 from .statistics import channel_names
 
 if TYPE_CHECKING:
     import pandas as pd
 
 INTENSITIES = ("mean", "sd", "min", "max", "sum")
+MOST_SUMMED = 1e290
 
 
 def measure(
@@ -147,6 +148,8 @@ def _intensity_columns(
     """The stored values, and then the physical ones where a file says how they differ."""
     if not intensities:
         return {}
+    size = max(np.fmax.reduce(end, None, initial=0) for end in (-moments.minima, moments.maxima))
+    check_magnitude(size, MOST_SQUARED if "sd" in intensities else MOST_SUMMED, "image")
     gains, offsets = calibration(raster)
     scales: dict[str, Any] = {"": (1.0, 0.0)}
     if np.any(gains != 1) or np.any(offsets != 0):

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ...images.cube import Cube
 from ...images.raster import ChannelAxis, Raster
-from ...io.library import Library, wavelengths_of
+from ...io.library import HUGE, Library, wavelengths_of
 from ...runtime import checkpoint, single_threaded_blas
 from .arguments import labelled_frames
 from .constants import PURITY_QUANTILES
@@ -48,6 +48,12 @@ def endmembers(
     keywords = {"rgb": rgb, "mask": mask, "spacing": spacing, "no_data": no_data}
     frames = labelled_frames(segments, image, channel_axis=channel_axis, **keywords)
     labels, spectra = purest_spectra(frames)
+    # A library would take them for deleted values.
+    if (is_lost := np.mean(np.abs(spectra) > HUGE, axis=1) > 0.5).any():
+        raise ValueError(
+            f"label {labels[is_lost][0]} has values beyond {HUGE:g}, too large for a library. "
+            "Rescale the image, or pass no_data= if they mark missing data"
+        )
     named = getattr(segments, "names", None) or {}
     names = tuple(named.get(label) or f"label {label}" for label in labels.tolist())
     return Library(names, wavelengths_of(frames[0][1]), spectra)

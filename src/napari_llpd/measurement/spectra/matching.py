@@ -114,7 +114,7 @@ def match_table(
 def spectral_angles(first: NDArray[Any], second: NDArray[Any]) -> NDArray[np.float64]:
     """Degrees between each row of one and each of the other, in the bands that both have."""
     has_first, has_second = np.isfinite(first).astype(float), np.isfinite(second).astype(float)
-    first, second = np.nan_to_num(first), np.nan_to_num(second)
+    first, second = _near_one(np.nan_to_num(first)), _near_one(np.nan_to_num(second))
     lengths = np.sqrt((first**2 @ has_second.T) * (has_first @ second.T**2))
     shared = has_first @ has_second.T
     is_fair = (shared >= np.maximum(LEAST_COVER * shared.max(axis=1, keepdims=True), 2)) & (
@@ -122,3 +122,8 @@ def spectral_angles(first: NDArray[Any], second: NDArray[Any]) -> NDArray[np.flo
     )
     cosines = first @ second.T / np.where(is_fair, lengths, np.nan)
     return np.degrees(np.arccos(cosines.clip(-1, 1)))
+
+
+def _near_one(rows: NDArray[Any]) -> NDArray[Any]:
+    """Each row over a power of 2, which is exact, so that its squares stay within range."""
+    return np.ldexp(rows, -np.frexp(np.abs(rows).max(axis=1, keepdims=True, initial=0))[1])

@@ -12,10 +12,12 @@ from ...images.raster import MAX_LOADED_BYTES, ChannelAxis, Raster, as_array, as
 from ...io.library import Library, as_library, wavelengths_of
 from ...runtime import checkpoint
 from .arguments import frames_of, has_time, map_chunks
-from .scale import read_physical
+from .scale import check_magnitude, read_physical, typical_magnitude
 
 # Two recordings by one camera differ by less than this share in their wavelengths.
 SAME_WAVELENGTH = 0.002
+# The work is done in float32.
+MOST_COUNTS = 1e36
 
 
 def reflectance(
@@ -121,6 +123,8 @@ def _reference(given: Any, raster: Raster, name: str) -> Any:
             f"{name} must have the cube's wavelengths; its band {band} is at {theirs[band]:g} nm, "
             f"and the cube's at {ours[band]:g} nm"
         )
+    if not own.is_lazy:
+        check_magnitude(typical_magnitude(own), MOST_COUNTS, name)
     values = _values(own)
     n_more = len(raster.shape) - len(own.shape)
     if n_more < 0:

@@ -23,6 +23,8 @@ from .constants import (
 _FEW_PIXELS, _MOST_CHUNKS, _LONGEST_SIDE = 100, 8, 256
 # In place of a factor: the spectra are stored values already.
 _STORED = 0.0
+# Sums of squares stay within float64's range for values between this and its inverse.
+MOST_SQUARED = 1e140
 
 
 def calibration(raster: Raster) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -50,6 +52,25 @@ def read_physical(
     return values, missing
 
 
+def check_magnitude(size: float, most: float, name: str) -> None:
+    """Refuse values of this `size` unless it is 0, or between `most` and its inverse."""
+    if size > most or 0 < size < 1 / most:
+        raise ValueError(
+            f"{name} has values of about {size:.0e}, and those from {1 / most:g} to {most:g} can "
+            "be worked with. Rescale it, or pass no_data= if they mark missing data"
+        )
+
+
+def typical_magnitude(raster: Raster) -> float:
+    """Of a few pixels of an image in memory. Only float64 can be extreme, so others give 0."""
+    if raster.data.dtype.itemsize < 8:
+        return 0
+    few = replace(raster, mask=None).pixels_at(_scattered(raster.n_pixels, _FEW_PIXELS))
+    values = read_physical(few, np.arange(raster.n_bands))[0]
+    sizes = np.sort(np.abs(values[values != 0]))
+    return float(sizes[len(sizes) // 2]) if len(sizes) else 0
+
+
 def shared_bands(spectra: NDArray[Any], raster: Raster) -> NDArray[np.intp]:
     """The good bands of an image in which all of some rows have a value."""
     bands = raster.good_bands
@@ -64,6 +85,7 @@ def in_stored_units(spectra: NDArray[np.float64], raster: Raster) -> NDArray[np.
     """
     best = (np.inf, 1.0)
     for part in _parts(raster):
+        check_magnitude(typical_magnitude(part), MOST_SQUARED, "cube")
         best = min(best, *over_slabs(part, lambda _, slab: _best_reading(spectra, slab)))
         if best[0] < FACTOR_COST and best[1] in (_STORED, 1):
             break
