@@ -31,7 +31,8 @@ def n_possible(model: Model, wanted: int) -> int:
     """`wanted`, or fewer if the image has fewer areas that can be told apart."""
     graph = model.graph
     if model.settings.labelling == "cut" or model.settings.distance == "llpd":
-        wanted = min(wanted, model.tree.count_above(SAME * model.tree.diameter))
+        tree = model.method.tree_for(wanted)
+        wanted = min(wanted, tree.count_above(SAME * tree.diameter))
     first, second = graph.pairs.T
     alike = graph.pairs[np.abs(graph.means[first, 0] - graph.means[second, 0]) < SAME]
     alike = alike[np.abs(graph.means[alike[:, 0]] - graph.means[alike[:, 1]]).max(axis=1) < SAME]
@@ -47,7 +48,7 @@ def partition(pixels: ToPixels, n_segments: int, previous: NDArray[np.int32] | N
     model = pixels.model
     if model.settings.labelling == "kmeans" and n_segments > 1:
         return _clustered(pixels, n_segments, previous)
-    segments = model.tree.cut(n_segments, model.graph.sizes)
+    segments = model.method.tree_for(n_segments).cut(n_segments, model.graph.sizes)
     if model.settings.smoothing != "after":
         return Partition(segments, pixels.labeller(segments), n_segments)
     shares = pixels.image.map_blocks(pixels.values(indicators(segments), NEAREST_ONLY), np.float32)

@@ -50,6 +50,10 @@ class Method(ABC):
         checkpoint("Linking superpixels")
         return Dendrogram.from_legs(self.legs(), len(self.graph.sizes))
 
+    def tree_for(self, n_segments: int) -> Dendrogram:
+        """A tree with the same top `n_segments` clusters, which may be quicker to find."""
+        return self.tree
+
     def count(self) -> int | None:
         """The automatic number of segments, or None to leave that to the eigengap."""
         return None

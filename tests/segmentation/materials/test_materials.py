@@ -7,6 +7,7 @@ from scipy.ndimage import gaussian_filter
 import napari_llpd as nl
 from napari_llpd.samples import hyperspectral_scene
 from napari_llpd.segmentation.materials.linking import Linking
+from napari_llpd.segmentation.materials.method import Materials
 from tests.benchmarks.common.labelled import SCENES, load_scene, matched_accuracy
 from tests.benchmarks.scenes import METHODS, shared_by_blocks
 from tests.references import accuracy, disc
@@ -167,6 +168,16 @@ def test_haze_is_no_material_but_a_faint_edge_is():
     haze = 0.2 * np.sin(x / 40 + y / 70)
     assert accuracy(labels(haze), fields) > 0.9 > accuracy(labels(haze, shading="keep"), fields)
     assert accuracy(labels(0.3 * (x > 50)), x > 50) > 0.98
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_few_segments_are_the_same_without_the_merges_under_them(seed, monkeypatch):
+    field = np.random.default_rng(seed).normal(size=(90, 80, 6))
+    image = noisy(gaussian_filter(field, (4, 4, 0)), 0.01)[..., : (1, 6)[seed % 2]]
+    quick = [nl.segment(image, count, channel_axis=-1).labels for count in range(1, 7)]
+    monkeypatch.setattr(Materials, "tree_for", lambda self, _: self.tree)
+    for count, labels in enumerate(quick, 1):
+        np.testing.assert_array_equal(nl.segment(image, count, channel_axis=-1).labels, labels)
 
 
 def test_the_blocks_of_a_mosaic_share_their_materials(data_folder):

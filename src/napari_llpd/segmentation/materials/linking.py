@@ -42,6 +42,14 @@ class Linking:
     segments: NDArray[np.int32]
 
     @cached_property
+    def leaf_labels(self) -> NDArray[np.int32]:
+        """Each leaf's label, or 0 if its superpixels have several."""
+        labels = np.zeros(self.leaves.max() + 1, np.int32)
+        labels[self.leaves] = self.segments
+        labels[self.leaves[labels[self.leaves] != self.segments]] = 0
+        return labels
+
+    @cached_property
     def reaches(self) -> NDArray[f32]:
         """Within this squared distance of its superpixel, no pixel can find another label."""
         return _reaches(
@@ -56,10 +64,7 @@ class Linking:
         labels = np.empty(len(owners), np.int32)
         none = np.empty(0, np.int32), np.empty((0, self.points.shape[1]), f32), np.empty(0, f32)
         cuts = self.thresholds[:3] if self.thresholds else none
-        leaf_labels = np.zeros(len(cuts[0]) + 1, np.int32)
-        leaf_labels[self.leaves] = self.segments
-        leaf_labels[self.leaves[leaf_labels[self.leaves] != self.segments]] = 0
-        reaches = self.reaches
+        leaf_labels, reaches = self.leaf_labels, self.reaches
 
         def link_rows(start: int, stop: int) -> None:
             first = max(start - 1, 0)
@@ -122,10 +127,7 @@ def _link(
     stop: int,
     labels: NDArray[np.int32],
 ) -> None:
-    """Label the rows from `start` to `stop`. The pixels' arrays begin at row `first`.
-
-    `leaf_labels` has 0 for a leaf whose superpixels have several labels.
-    """
+    """Label the rows from `start` to `stop`. The pixels' arrays begin at row `first`."""
     strictness = f32(2 if len(levels) else 1)
     along, row_leaves = np.empty(width, f32), np.empty(width, np.int32)
     for row in range(start, stop):

@@ -69,11 +69,29 @@ class Materials(Method):
         lengths = np.minimum(lengths, 0.999 * ceilings[leaves[pairs[:, 0]]])
         return Legs(np.r_[pairs, cuts.pairs], np.r_[lengths, cuts.lengths])
 
+    def tree_for(self, n_segments: int) -> Dendrogram:
+        _, cuts, ceilings, *_ = self._division
+        # No merge within a leaf can come between these cuts.
+        is_settled = n_segments <= 1 + np.count_nonzero(cuts.lengths >= ceilings.max())
+        return self._leaf_tree if is_settled else self.tree
+
+    @cached_property
+    def _leaf_tree(self) -> Dendrogram:
+        leaves, cuts, *_ = self._division
+        everyone, heads = np.arange(len(leaves)), np.empty(len(cuts.pairs) + 1, np.intp)
+        heads[leaves] = everyone
+        pairs = np.r_[np.c_[heads[leaves], everyone], cuts.pairs]
+        legs = Legs(pairs, np.r_[np.zeros(len(leaves)), cuts.lengths])
+        return Dendrogram.from_legs(legs, len(leaves))
+
     def count(self) -> int:
         return count_materials(self.tree, self.graph, self._division)
 
     def labeller(self, segments: NDArray[np.int32]) -> Linking:
-        return replace(self._linking, segments=segments)
+        linking = replace(self._linking, segments=segments)
+        if self._block is not None or linking.leaf_labels.all():
+            return linking
+        return replace(linking, landmarks=self._landmarks)
 
     @cached_property
     def _place(self) -> Placing:
@@ -148,23 +166,22 @@ class Materials(Method):
         tolerances = penalties[:, 0].copy()
         # A pixel has only its values, which say nothing about a block's cuts or far superpixels.
         thresholds = self._division.thresholds if self._block is None else None
-        leaves, landmarks = np.zeros(len(points), np.int32), np.empty(0, np.int32)
+        leaves = np.zeros(len(points), np.int32)
         if thresholds:
             leaves = self._division.leaves
             tolerances[:] = (constants.NOISE_REACH * self._noise) ** 2
-        if self._block is not None:
-            penalties[:, 1] = np.inf
-        else:
-            # Each leaf needs a landmark, even if this cut leaves it joined to another.
-            keys = (
-                self.tree.cut(constants.N_LANDMARKS, graph.sizes) * constants.MOST_LEAVES + leaves
-            )
-            clusters = (np.cumsum(np.bincount(keys) > 0) - 1)[keys]
-            landmarks = central_members(points, graph.sizes, clusters)
         return Linking(
             self._place, points, tolerances, penalties, thresholds, leaves, starts, members,
-            landmarks, leaves,
+            np.empty(0, np.int32), leaves,
         )  # fmt: skip
+
+    @cached_property
+    def _landmarks(self) -> NDArray[np.int32]:
+        # Each leaf needs a landmark, even if this cut leaves it joined to another.
+        clusters = self.tree.cut(constants.N_LANDMARKS, self.graph.sizes)
+        keys = clusters * constants.MOST_LEAVES + self._linking.leaves
+        clusters = (np.cumsum(np.bincount(keys) > 0) - 1)[keys]
+        return central_members(self._points, self.graph.sizes, clusters)
 
 
 def _project(axes: NDArray[f32], values: NDArray[f32], owners: NDArray[Any]) -> NDArray[f32]:
