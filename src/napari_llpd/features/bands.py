@@ -14,6 +14,8 @@ from .settings import FeatureSettings
 
 SAMPLE_SIZE, LEVEL_VALUES = 4096, 2**14
 CHUNK_SPECTRA = 2048
+# So many components show as well in half the sample.
+STRONG_COMPONENTS = 16
 # Far beyond any measurement once that is near 1, and still safe to multiply and add in float32.
 LARGEST = 1e18
 # A band whose mean is this many times the typical value holds a fault.
@@ -214,6 +216,8 @@ def _projection(
     def steps_at(where: NDArray[np.intp]) -> NDArray[np.float32]:
         return spectra_at(where) - spectra_at(np.minimum(where + 1, raster.n_pixels - 1))
 
+    if settings.n_components <= STRONG_COMPONENTS:
+        positions = positions[:: max(2 * len(positions) // SAMPLE_SIZE, 1)]
     signal = _covariance(spectra_at, positions)
     whitening = np.eye(n_bands)
     if settings.reduction == "mnf":

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..images.pixels import over_slabs
+from ..images.pixels import SLAB_VALUES, over_slabs
 from ..images.raster import EmptyImageError, Raster
 from ..runtime import checkpoint, spread
 from .bands import BandMap, fit_bands
@@ -132,5 +132,7 @@ def components(raster: Raster, band_map: BandMap) -> tuple[NDArray[np.float32], 
         if slab_valid is not None:
             valid[rows] = slab_valid.reshape(slab.shape)
 
-    over_slabs(raster, convert)
+    # A projection of float32 bands makes no copy that would have to stay in the cache.
+    is_direct = band_map.projection is not None and raster.data.dtype == np.float32
+    over_slabs(raster, convert, SLAB_VALUES * (4 if is_direct else 1))
     return values, valid

@@ -26,7 +26,7 @@ LINE_GAP, LINE_GAP_OF_SPECTRA, LINE_WIDTH = 50, 10, 2
 N_PROBES, N_CROSSINGS, SHORTEST_LINE = 64, 5, 16
 MOST_CROSSED_VALUES = 2**28
 # Few long calls, since each must win back the GIL from the fitting that runs beside them.
-SCANNED_VALUES = 2**22
+SCANNED_VALUES = 2**24
 
 
 def without_artefacts(raster: Raster) -> Raster:

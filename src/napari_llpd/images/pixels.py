@@ -17,14 +17,16 @@ SLAB_VALUES = 2**18
 MANY_BANDS = 16
 
 
-def over_slabs(raster: Raster, task: Callable[[slice, Raster], T]) -> list[T]:
+def over_slabs(
+    raster: Raster, task: Callable[[slice, Raster], T], n_values: int = SLAB_VALUES
+) -> list[T]:
     """Run `task(rows, slab)` on thin slabs along the first spatial axis, on all cores."""
 
     def on_slab(start: int, stop: int) -> T:
         return task(slice(start, stop), raster.crop((slice(start, stop),)))
 
     length = raster.shape[0]
-    return spread(on_slab, length, SLAB_VALUES * length // raster.data.size)
+    return spread(on_slab, length, n_values * length // raster.data.size)
 
 
 def read_values(

@@ -86,7 +86,7 @@ def merge_regions(
         checkpoint()
         if not have_met and count - n_merges <= all_meet_at:
             live = np.flatnonzero(owners == np.arange(count)).astype(np.int32)
-            added = live[np.transpose(np.triu_indices(len(live), 1))]
+            added = live[np.argwhere(live[:, np.newaxis] < live)]
             pairs = np.ascontiguousarray(np.r_[pairs[:n_pairs], added])
             borders = np.r_[borders[:n_pairs], np.zeros((len(added), borders.shape[1]), f32)]
             ranks = np.r_[ranks[:n_pairs], len(originals) + np.arange(len(added))].astype(np.int32)
