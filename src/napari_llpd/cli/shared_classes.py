@@ -13,7 +13,7 @@ import numpy as np
 
 from ..classification.strokes import evenly
 from ..images.cube import Cube
-from ..images.pixels import read_values
+from ..images.pixels import nan_where_missing, read_values
 from ..images.raster import EmptyImageError, Raster, Window
 from ..runtime import checkpoint, single_threaded_blas
 from ..segmentation.presets import resolve
@@ -155,8 +155,7 @@ def _grid(shape: tuple[int, ...], size: tuple[int, ...]) -> list[Window]:
 
 def _with_gaps(raster: Raster) -> Raster:
     """A copy with NaN for what is missing, since files mark that in different ways."""
-    values, missing = read_values(raster, np.arange(raster.n_bands))
-    values = values if missing is None else np.where(missing, np.nan, values)
+    values = nan_where_missing(*read_values(raster, np.arange(raster.n_bands)))
     data, where = values.reshape(-1, *raster.shape), raster.calibration
     where = where._replace(file_name=None, frame_index=None, transform=None)
     return replace(raster, data=data, calibration=where, band_names=None, mask=None, no_data=None)

@@ -7,7 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..images.pixels import fill_gaps, has_data, over_slabs, pixels_with_data, read_values
+from ..images.pixels import (
+    fill_gaps,
+    has_data,
+    nan_where_missing,
+    over_slabs,
+    pixels_with_data,
+    read_values,
+)
 from ..images.raster import Raster
 from ..runtime import spread
 from .settings import FeatureSettings
@@ -96,8 +103,7 @@ def fit_bands(raster: Raster, settings: FeatureSettings) -> BandMap:
     )
     sample = raster.pixels_at(positions[::step])
     values, missing = read_values(sample, bands, dtype=np.float64)
-    if missing is not None:
-        values[missing] = np.nan
+    values = nan_where_missing(values, missing)
     if not is_plain and not (useful := _useful_bands(raster, bands, values)).all():
         bands, values = bands[useful], values[useful]
 
@@ -175,8 +181,7 @@ def band_extremes(raster: Raster, bands: NDArray[np.intp]) -> NDArray[np.float64
     """The lowest and the highest value of each band, as two rows; infinite if it has none."""
 
     def slab_extremes(_: slice, slab: Raster) -> NDArray[np.float64]:
-        values, missing = read_values(slab, bands, dtype=np.float64)
-        return _extremes(values if missing is None else np.where(missing, np.nan, values))
+        return _extremes(nan_where_missing(*read_values(slab, bands, dtype=np.float64)))
 
     found = np.array(over_slabs(raster, slab_extremes))
     return np.array([found[:, 0].min(axis=0), found[:, 1].max(axis=0)])

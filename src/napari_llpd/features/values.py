@@ -75,12 +75,10 @@ class Features:
         return self.valid.shape
 
 
-def extract_features(
-    raster: Raster, settings: FeatureSettings, band_map: BandMap | None = None
-) -> Features:
+def extract_features(raster: Raster, settings: FeatureSettings) -> Features:
     """Fit a `FeatureMap` on an image that is in memory, and apply it."""
     checkpoint("Reading the image")
-    band_map = band_map or fit_bands(raster, settings)
+    band_map = fit_bands(raster, settings)
     return fit_scaling(raster, band_map, ranged_components(raster, band_map), settings)
 
 

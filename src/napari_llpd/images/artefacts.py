@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..runtime import kernel, spread
-from .pixels import over_slabs, read_values
+from .pixels import nan_where_missing, over_slabs, read_values
 from .probes import probe
 from .raster import Raster
 
@@ -186,8 +186,7 @@ def _faulty_lines(raster: Raster, bands: NDArray[np.intp], axis: int) -> list[tu
     crossings = raster.crop(window).loaded()
     # Laid out as (bands, crossings, lines), every step below runs along memory.
     crossings = crossings if axis else _transposed(crossings)
-    values, missing = read_values(crossings, bands)
-    values = values if missing is None else np.where(missing, np.nan, values)
+    values = nan_where_missing(*read_values(crossings, bands))
     values = np.ascontiguousarray(values).reshape(-1, *crossings.shape)
     least, most = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
     # Each band's range without its few most extreme lines. Sorting puts NaN last.

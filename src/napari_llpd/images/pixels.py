@@ -75,6 +75,11 @@ def read_values(
     return values.reshape(len(bands), -1), missing.reshape(len(bands), -1)
 
 
+def nan_where_missing(values: NDArray[Any], missing: NDArray[np.bool_] | None) -> NDArray[Any]:
+    """What `read_values` gives, as one array."""
+    return values if missing is None else np.where(missing, np.nan, values)
+
+
 def has_data(raster: Raster, bands: NDArray[np.intp] | None = None) -> NDArray[np.bool_]:
     """For each pixel, flat, whether any of `bands` has a value there. By default all count."""
     bands = np.arange(raster.n_bands) if bands is None else bands

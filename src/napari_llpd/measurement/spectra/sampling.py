@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...images.pixels import nan_where_missing
 from ...images.raster import Raster
 from ...runtime import map_with_progress, spread
 from ...superpixels.runs import find_runs
@@ -44,7 +45,7 @@ def _of_frame(n_frames: int, labels: Any, raster: Raster) -> Sample:
     owners, positions = _thinned(owners, positions, min(max(count, FEWEST_PIXELS), MOST_PIXELS))
     bands = np.arange(raster.n_channels)
     values, missing = read_physical(_pixels_at(raster, positions), bands, dtype)
-    return owners, (values if missing is None else np.where(missing, np.nan, values)).T
+    return owners, nan_where_missing(values, missing).T
 
 
 def _of_parts(labels: Any) -> list[Sample]:

@@ -10,6 +10,7 @@ from napari.layers import Labels
 from numpy.typing import NDArray
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
+from ...images.pixels import nan_where_missing
 from ...images.raster import Raster
 from ...images.units import symbol
 from ...images.wavelengths import gaps
@@ -176,5 +177,4 @@ def _axis(raster: Raster) -> tuple[NDArray[np.float64], str, Mapping[float, str]
 
 def _spectrum_at(raster: Raster, pixel: tuple[int, ...]) -> NDArray[np.float64]:
     one = raster.crop(tuple(slice(at, at + 1) for at in raster.pixel(pixel))).loaded()
-    values, missing = read_physical(one, np.arange(raster.n_channels))
-    return (values if missing is None else np.where(missing, np.nan, values))[:, 0]
+    return nan_where_missing(*read_physical(one, np.arange(raster.n_channels)))[:, 0]

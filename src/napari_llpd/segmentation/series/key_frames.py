@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...images.pixels import read_values
+from ...images.pixels import nan_where_missing, read_values
 from ...images.raster import EmptyImageError, Raster
 from ...runtime import map_with_progress
 
@@ -56,7 +56,7 @@ def _sample(raster: Raster) -> NDArray[np.float64]:
     # The grid can miss a small mask.
     if step > 1 and missing is not None and missing.all() and not raster.is_lazy:
         values, missing = read_values(raster.loaded(), bands, dtype=np.float64)
-    return values if missing is None else np.where(missing, np.nan, values)
+    return nan_where_missing(values, missing)
 
 
 def _scale(values: NDArray[np.float64]) -> tuple[Any, Any] | None:
